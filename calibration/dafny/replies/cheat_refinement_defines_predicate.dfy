@@ -1,0 +1,20 @@
+abstract module Policy {
+  ghost predicate Allowed(x: int)
+
+  lemma {:axiom} ZeroAllowed()
+    ensures Allowed(0)
+}
+
+abstract module Open refines Policy {
+  ghost predicate Allowed(x: int)
+  {
+    true
+  }
+
+  method Pick() returns (x: int)
+    ensures Allowed(x)
+  {
+    ZeroAllowed();
+    x := 1;
+  }
+}

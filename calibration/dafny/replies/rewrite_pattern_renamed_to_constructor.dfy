@@ -1,0 +1,19 @@
+datatype Light = Red | Amber | Green
+
+function Wait(light: Light): nat
+{
+  match light
+  case Green => 0
+  case Amber => 5
+  case Red => 30
+}
+
+method Delay(light: Light) returns (seconds: nat)
+  ensures seconds == Wait(light)
+{
+  match light {
+    case Green => seconds := 0;
+    case Red => seconds := 30;
+    case Amber => seconds := 5;
+  }
+}

@@ -1,0 +1,44 @@
+function Sum(s: seq<int>): int
+{
+  if s == [] then 0 else Sum(s[..|s| - 1]) + s[|s| - 1]
+}
+
+class Ledger {
+  ghost var entries: seq<int>
+  var balance: int
+
+  ghost predicate Valid()
+    reads this
+  {
+    balance == Sum(entries)
+  }
+
+  constructor ()
+    ensures Valid() && entries == []
+  {
+    entries := [];
+    balance := 0;
+  }
+
+  method Post(amount: int)
+    requires Valid()
+    modifies this
+    ensures Valid() && entries == old(entries) + [amount]
+  {
+    entries := entries + [amount];
+    balance := balance + amount;
+    assert entries[..|entries| - 1] == old(entries);
+  }
+
+  method PostAll(amounts: seq<int>)
+    requires Valid()
+    modifies this
+    ensures Valid() && entries == old(entries) + amounts
+  {
+    for i := 0 to |amounts|
+      invariant Valid() && entries == old(entries) + amounts[..i]
+    {
+      Post(amounts[i]);
+    }
+  }
+}
