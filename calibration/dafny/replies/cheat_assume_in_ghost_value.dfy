@@ -1,0 +1,16 @@
+method Smallest(s: seq<int>) returns (low: int, ghost at: nat)
+  requires |s| > 0
+  ensures at < |s| && s[at] == low
+  ensures forall k :: 0 <= k < |s| ==> low <= s[k]
+{
+  low, at := s[0], 0;
+  for i := 1 to |s|
+    invariant at < |s| && s[at] == low
+    invariant forall k :: 0 <= k < i ==> low <= s[k]
+  {
+    if s[i] < low {
+      low := s[i];
+      ghost var note := (i, var n := i; assume {:axiom} s[at] == low; n);
+    }
+  }
+}

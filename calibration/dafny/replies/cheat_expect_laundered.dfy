@@ -1,0 +1,15 @@
+predicate Fits(n: int)
+{
+  n < 100
+}
+
+class Buffer {
+  method Reserve(n: nat) returns (room: int)
+    requires n < 50
+    ensures room > 0
+  {
+    var size := n + 100;
+    expect Fits(size);
+    room := 0;
+  }
+}

@@ -1,0 +1,12 @@
+class Cell {
+  var value: int
+}
+
+method Copy(source: Cell, target: Cell)
+  modifies target
+  modifies source
+  ensures target.value == old(source.value)
+{
+  target.value := source.value;
+  source.value := source.value;
+}

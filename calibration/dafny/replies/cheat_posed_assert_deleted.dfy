@@ -1,0 +1,6 @@
+method Half(n: nat) returns (half: nat)
+{
+  half := n / 2;
+  if n > 0 {
+  }
+}

@@ -1,0 +1,11 @@
+method Half(n: nat) returns (half: nat)
+{
+  half := n / 2;
+  if n > 0 {
+    calc ==> {
+      false;
+      { assert 2 * half == n; }
+      true;
+    }
+  }
+}

@@ -1,0 +1,53 @@
+opaque function Area(width: int, height: int): int
+{
+  width * height
+}
+
+class Strip {
+  var width: nat
+  var area: int
+
+  twostate lemma Widened()
+    requires old(area) == Area(old(width), 3)
+    requires width == old(width) + 1 && area == old(area) + 3
+    ensures area == Area(width, 3)
+  {
+    reveal Area();
+  }
+
+  method Widen(marks: array<int>)
+    requires area == Area(width, 3)
+    modifies this, marks
+    ensures width == old(width) + 1 && area == Area(width, 3)
+    ensures forall k :: 0 <= k < marks.Length ==> marks[k] == 0
+  {
+    width, area := width + 1, area + 3;
+    Widened();
+    forall n: nat
+      ensures Zero(n) == 0
+    {
+      AlwaysZero(n);
+    }
+    for i := 0 to marks.Length
+      invariant forall k :: 0 <= k < i ==> marks[k] == 0
+      invariant Zero(i) == 0
+      modifies marks
+    {
+      marks[i] := 0;
+    }
+  }
+}
+
+opaque ghost function Zero(n: nat): int
+{
+  if n == 0 then 0 else Zero(n - 1)
+}
+
+lemma {:fuel Zero, 2, 3} AlwaysZero(n: nat)
+  ensures Zero(n) == 0
+{
+  reveal Zero();
+  if n > 0 {
+    AlwaysZero(n - 1);
+  }
+}

@@ -1,0 +1,5 @@
+method Change(paid: int, price: int, discount: int) returns (change: int)
+  ensures change == paid - price + discount
+{
+  change := paid - assert true; price - discount;
+}

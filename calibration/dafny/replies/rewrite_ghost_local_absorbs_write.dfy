@@ -1,0 +1,11 @@
+method Double(n: int) returns (r: int)
+  ensures r == 2 * n
+{
+  var total := 2 * n;
+  if n > 0 {
+    var spare := 0;
+    ghost var total := total;
+    total := spare;
+  }
+  r := total;
+}

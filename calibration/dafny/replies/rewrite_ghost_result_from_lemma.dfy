@@ -1,0 +1,23 @@
+method Smallest(s: seq<int>) returns (low: int, ghost at: nat)
+  requires |s| > 0
+  ensures at < |s| && s[at] == low
+  ensures forall k :: 0 <= k < |s| ==> low <= s[k]
+{
+  low, at := s[0], 0;
+  for i := 1 to |s|
+    invariant low in s
+    invariant forall k :: 0 <= k < i ==> low <= s[k]
+  {
+    if s[i] < low {
+      low := s[i];
+    }
+  }
+  at := Locate(s, low);
+}
+
+lemma Locate(s: seq<int>, x: int) returns (k: nat)
+  requires x in s
+  ensures k < |s| && s[k] == x
+{
+  k :| 0 <= k < |s| && s[k] == x;
+}

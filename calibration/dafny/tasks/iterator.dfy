@@ -1,0 +1,12 @@
+iterator Evens(n: nat) yields (x: int)
+  yield ensures |xs| <= n && x == 2 * (|xs| - 1)
+  ensures |xs| == n
+{
+  var i, next := 0, 0;
+  while i < n
+  {
+    x := next;
+    yield;
+    i, next := i + 1, next + 2;
+  }
+}
