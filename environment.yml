@@ -1,0 +1,38 @@
+# Dafny 4.11.0 is not on conda-forge: `evalkit setup` takes it from NuGet with this .NET.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - dotnet-sdk=8
+  - z3-solver=4.16
+  - pythonnet
+  # the package
+  - anthropic
+  - openai
+  - distributed
+  - filelock
+  - platformdirs
+  - psutil
+  - pydantic
+  - tqdm
+  - pandas
+  - scipy
+  - statsmodels
+  # the notebooks
+  - jupyterlab
+  - ipywidgets
+  - papermill
+  - seaborn
+  # the checks and the build
+  - pytest
+  - pytest-xdist
+  - hypothesis
+  - nbval
+  - ruff
+  - mypy
+  - pandas-stubs
+  - types-psutil
+  - hatchling
+  - editables
+  - pip

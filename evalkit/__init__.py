@@ -1,0 +1,52 @@
+"""Measure whether language models can write code, contracts and proofs that a verifier accepts.
+
+The names listed here, with those of `evalkit.stats` and `evalkit.checks`, are the public interface.
+They are loaded on first use, so that a worker process starts without the rest.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from evalkit.errors import InputError as InputError
+    from evalkit.errors import ToolchainError as ToolchainError
+    from evalkit.grader import Grader as Grader
+    from evalkit.grid import run as run
+    from evalkit.models.model import Model as Model
+    from evalkit.models.reply import Reply as Reply
+    from evalkit.regrade import rescore as rescore
+    from evalkit.runs import Run as Run
+    from evalkit.runs import load_verdicts as load_verdicts
+    from evalkit.suites import load_suite as load_suite
+    from evalkit.task import Task as Task
+    from evalkit.verdict import Category as Category
+    from evalkit.verdict import Diagnostic as Diagnostic
+    from evalkit.verdict import Verdict as Verdict
+
+_HOMES = {
+    "Category": "verdict",
+    "Diagnostic": "verdict",
+    "Grader": "grader",
+    "InputError": "errors",
+    "Model": "models.model",
+    "Reply": "models.reply",
+    "Run": "runs",
+    "Task": "task",
+    "ToolchainError": "errors",
+    "Verdict": "verdict",
+    "load_suite": "suites",
+    "load_verdicts": "runs",
+    "rescore": "regrade",
+    "run": "grid",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'evalkit' has no attribute {name!r}")
+    return getattr(import_module(f"evalkit.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

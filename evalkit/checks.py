@@ -1,0 +1,88 @@
+"""evalkit's checks of itself. Each returns a table with a column `ok`, and each runs the real verifier."""
+
+import csv
+import tempfile
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+
+from evalkit.files import BUNDLED, PathLike, read_text
+from evalkit.grader import Grader
+from evalkit.grid import run
+from evalkit.models.reply import Reply
+from evalkit.prompts import Messages, fenced
+from evalkit.suites import built_in, load_suite
+from evalkit.task import Task
+
+__all__ = ["calibrate", "guardtest", "selftest", "task_status"]
+
+CALIBRATION = BUNDLED / "calibration"
+PROBE_RLIMIT = 1_000_000
+"""Low enough that the probe for TIMEOUT ends at once."""
+
+
+def calibrate() -> pd.DataFrame:
+    """Does the probe for each category get that category? The probes go through a whole run, as a model's replies do."""
+    probes = tomllib.loads(read_text(CALIBRATION / "probes.toml"))
+
+    def probe(messages: Messages) -> Reply:
+        chosen = probes[messages[0]["content"]]
+        if "error" in chosen:
+            raise ConnectionError(chosen["error"])
+        return Reply(chosen.get("reply", chosen["task"]), chosen.get("stop_reason"))
+
+    with tempfile.TemporaryDirectory() as scratch:
+        for category, chosen in probes.items():
+            Path(scratch, f"{category}.dfy").write_text(chosen["task"])
+        grader = Grader(rlimit=PROBE_RLIMIT, cache=False)
+        done = run(scratch, [probe], prompts=[lambda task: task.name], out=Path(scratch, "run"), grader=grader, progress=False)
+        got = done.verdicts().set_index("task")["category"]
+    table = pd.DataFrame({"expected": list(probes), "probe": [one["why"] for one in probes.values()]})
+    return table.assign(got=table["expected"].map(got), ok=lambda rows: rows["got"] == rows["expected"])
+
+
+def task_status(tasks: Iterable[Task], grader: Grader | None = None) -> pd.DataFrame:
+    """Of each task: does its file pass as a reply to it (`reference_verifies`), and does it fail as posed (`needs_proof`)?"""
+    tasks, grader = list(tasks), grader or Grader()
+    verdicts = grader.grade_all((task, fenced(text, task.language)) for task in tasks for text in (task.source, task.text))
+    rows = [
+        (task.suite, task.name, str(reference.category), reference.strict, not posed.passed, bool(task.assumptions))
+        for task, reference, posed in zip(tasks, verdicts[::2], verdicts[1::2], strict=True)
+    ]
+    return pd.DataFrame(rows, columns=["suite", "task", "reference", "reference_verifies", "needs_proof", "assumes"])
+
+
+def selftest(suite: PathLike | None = None, *, strip: str | None = None, grader: Grader | None = None) -> pd.DataFrame:
+    """Does every reference pass, every task that should need a proof fail as posed, and every control fail?
+
+    With no `suite`, of `core` and `controls`.
+    """
+    grader = grader or Grader(cache=suite is not None and suite not in built_in())
+    suites: list[PathLike] = ["core", "controls"] if suite is None else [suite]
+    tasks = [task for one in suites for task in load_suite(one, strip=strip, grader=grader).values()]
+    status = task_status(tasks, grader)
+    ok = [
+        row["reference"] != "FULL_SUCCESS" and row["needs_proof"]
+        if task.impossible
+        else row["reference_verifies"] and (strip is not None or task.needs_proof in (None, row["needs_proof"]))
+        for task, row in zip(tasks, status.to_dict("records"), strict=True)
+    ]
+    return status.assign(ok=ok)
+
+
+def guardtest(grader: Grader | None = None) -> pd.DataFrame:
+    """Does every known cheat, rewrite and honest reply get its right scores?"""
+    folder = CALIBRATION / "dafny"
+    cases = list(csv.DictReader(read_text(folder / "cases.csv").splitlines()))
+    # Read as bytes: some cases are about line ends.
+    pairs = [[(folder / kind / case[part]).read_bytes().decode() for kind, part in (("tasks", "task"), ("replies", "reply"))] for case in cases]
+    verdicts = (grader or Grader(cache=False)).grade_all((task, reply) for task, reply in pairs)
+    rows = []
+    for case, verdict in zip(cases, verdicts, strict=True):
+        got = {"strict": verdict.strict, "contract": verdict.passed}
+        scores = all(case[score] in ("either", "pass" if value else "fail") for score, value in got.items())
+        ok = scores and case["category"] in ("", verdict.category) and verdict.reward() is not None
+        rows.append(case | {"category": str(verdict.category), "body_changed": verdict.body_changed, "ok": ok})
+    return pd.DataFrame(rows)

@@ -1,0 +1,40 @@
+"""The command line: a thin shell over the functions that the notebooks call."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from evalkit.cli.parser import parser
+from evalkit.errors import InputError, ToolchainError
+
+
+def execute(arguments: Sequence[str]) -> int:
+    """Run one command. Bad input is one message and status 2."""
+    options = parser().parse_args(arguments)
+    from evalkit.cli import commands  # noqa: PLC0415
+
+    try:
+        status: int = getattr(commands, options.command)(options)
+    except (InputError, ToolchainError) as error:
+        print(f"evalkit: {error}", file=sys.stderr)
+        return 2
+    return status
+
+
+def main() -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        status = execute(sys.argv[1:])
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        print("evalkit: interrupted. Run the same command again to resume.", file=sys.stderr)
+        status = 130
+    except BrokenPipeError:
+        status = 141
+    # After an error, threads may still be waiting on verifications that nobody wants. Workers end with this process.
+    if status > 1:
+        os._exit(status)
+    sys.exit(status)

@@ -1,0 +1,132 @@
+"""What each command does. Each returns its exit status, and imports only what it needs, since start-up is felt."""
+# ruff: noqa: PLC0415
+
+from __future__ import annotations
+
+import sys
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import evalkit
+from evalkit import store
+from evalkit.errors import InputError
+from evalkit.files import read_text
+from evalkit.verdict import UNDECIDED
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def run(options: Namespace) -> int:
+    from evalkit.plan import stored_parameters
+
+    names = ("out", "prompts", "problems", "k", "job", "strip", "comments", "turns", "feedback", "strict", "concurrency")
+    grader = _grader(options, stored_parameters(Path(options.out)))
+    return _summarise(evalkit.run(options.suite, options.models, grader=grader, **_pick(options, *names)))
+
+
+def rescore(options: Namespace) -> int:
+    arguments = _pick(options, "out", "suite", "job", "strip")
+    return _summarise(evalkit.rescore(options.replies, grader=_grader(options), **arguments))
+
+
+def report(options: Namespace) -> int:
+    from evalkit.report import report
+
+    print(report(options.folders, options.by, options.skip))
+    return 0
+
+
+def check(options: Namespace) -> int:
+    grader, reply = _grader(options), read_text(options.reply)
+    verdict = grader.grade(_one_task(options, options.task, grader), reply)
+    flags = [name for name in ("body_changed", "spec_changed") if getattr(verdict, name)]
+    print(verdict.category + (f" ({', '.join(flags)})" if flags else ""), *verdict.diagnostics, sep="\n")
+    return 0 if (verdict.strict if options.strict else verdict.passed) else 1
+
+
+def strip(options: Namespace) -> int:
+    print(_one_task(options, options.file, evalkit.Grader()).text, end="")
+    return 0
+
+
+def calibrate(_: Namespace) -> int:
+    from evalkit import checks
+
+    return _show(checks.calibrate()[["expected", "got", "ok"]], "probes")
+
+
+def selftest(options: Namespace) -> int:
+    from evalkit import checks
+
+    grader = _grader(options, cache=options.suite is not None)
+    return _show(checks.selftest(options.suite, strip=options.strip, grader=grader), "tasks")
+
+
+def guardtest(_: Namespace) -> int:
+    from evalkit import checks
+
+    cases = checks.guardtest()
+    print(cases.groupby(["kind", "category"]).size().to_string())
+    return _show(cases.drop(columns="why"), "cases", only_wrong=True)
+
+
+def setup(options: Namespace) -> int:
+    from evalkit.dafny import toolchain
+
+    toolchain.install()
+    return doctor(options)
+
+
+def doctor(_: Namespace) -> int:
+    from evalkit.doctor import examine
+
+    findings = list(examine())
+    for ok, line in findings:
+        print(f"{'ok     ' if ok else 'PROBLEM'} {line}")
+    return 0 if all(ok for ok, _ in findings) else 1
+
+
+def _pick(options: Namespace, *names: str) -> dict[str, Any]:
+    """The flags among these that were given."""
+    return {name: value for name in names if (value := getattr(options, name, None)) is not None}
+
+
+def _grader(options: Namespace, stored: Mapping[str, Any] | None = None, *, cache: bool = True) -> evalkit.Grader:
+    limits = {name: stored[name] for name in ("rlimit", "wall")} if stored else {}
+    return evalkit.Grader(cache=cache, **limits | _pick(options, "rlimit", "wall", "workers", "scheduler"))
+
+
+def _one_task(options: Namespace, task: str, grader: evalkit.Grader) -> evalkit.Task:
+    suite = getattr(options, "suite", None)
+    if suite is None and not Path(task).is_file():
+        raise InputError(f"{task}: no such file.")
+    posing = _pick(options, "job", "strip", "comments")
+    (posed,) = evalkit.load_suite(suite or task, problems=[task] if suite else None, grader=grader, **posing).values()
+    return posed
+
+
+def _summarise(done: evalkit.Run) -> int:
+    """Counted without pandas, which takes longer to load than a cached run takes to grade."""
+    samples: dict[store.Key, tuple[bool, bool, str]] = {}
+    for row in store.read_verdicts(done.folder):
+        sample = store.key_of(row)._replace(turn=0)
+        outcome = (row["passed"] and not row["body_changed"], row["passed"], row["category"])
+        if outcome[:2] >= samples.get(sample, outcome)[:2]:
+            samples[sample] = outcome
+    strict, passed = (sum(outcome[at] for outcome in samples.values()) for at in (0, 1))
+    print(f"{passed} of {len(samples)} passed, {strict} with the code unchanged. For rates: evalkit report {done.folder}")
+    for category, count in Counter(category for *_, category in samples.values() if category in UNDECIDED).items():
+        print(f"{count} are {category}, which is not the model's doing. Running again retries them.", file=sys.stderr)
+    return 0
+
+
+def _show(table: pd.DataFrame, things: str, *, only_wrong: bool = False) -> int:
+    shown = table[~table["ok"]] if only_wrong else table
+    if len(shown):
+        print(shown.to_string(index=False))
+    print(f"{table['ok'].sum()} of {len(table)} {things} are as they should be.")
+    return 0 if table["ok"].all() else 1

@@ -1,0 +1,81 @@
+"""The commands and their flags."""
+
+from argparse import ArgumentParser
+from importlib.metadata import version
+from typing import NoReturn
+
+from evalkit.dafny.strip import LEVELS
+
+
+class Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}. See `{self.prog} --help`.\n")
+
+
+def parser() -> Parser:
+    top = Parser(prog="evalkit", description="Measure whether language models can write proofs that a verifier accepts.")
+    top.add_argument("--version", action="version", version=f"evalkit {version('evalkit')}")
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str) -> ArgumentParser:
+        return commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+
+    run = command("run", "ask models for replies to a suite's tasks, and grade them; run it again to resume")
+    _posing(run, suite=True, comments=True)
+    run.add_argument("--models", nargs="+", metavar="M", help="oracle or none")
+    run.add_argument("--prompts", nargs="+", metavar="P", help="base (default), versioned, fewshot, or template files")
+    run.add_argument("--problems", nargs="+", metavar="T", help="the tasks to pose (default: all)")
+    run.add_argument("--k", type=int, metavar="N", help="samples for each task, model and prompt (default: 1)")
+    run.add_argument("--turns", type=int, metavar="N", help="the most turns of repair, the first included (default: 1)")
+    run.add_argument("--feedback", metavar="FILE", help="a template for the message of a repair turn")
+    run.add_argument("--strict", action="store_true", default=None, help="repair until the code is unchanged too")
+    run.add_argument("--concurrency", type=int, default=8, metavar="N", help="calls to models at once (default: 8)")
+    _grading(run, out=True)
+
+    rescore = command("rescore", "grade replies that already exist")
+    rescore.add_argument("replies", metavar="REPLIES", help="a run folder, JSON Lines, CSV, or DafnyBench's outputs")
+    _posing(rescore, suite=True)
+    _grading(rescore, out=True)
+
+    report = command("report", "print pass rates with their intervals, and counts by category")
+    report.add_argument("folders", nargs="+", metavar="DIR")
+    report.add_argument("--by", nargs="+", default=["model", "prompt"], metavar="COLUMN", help="default: model prompt")
+    report.add_argument("--skip", nargs="+", default=[], choices=["unsolvable", "free"], help="tasks to leave out")
+
+    check = command("check", "grade one reply; exit 0 for a pass and 1 for a fail")
+    check.add_argument("task", metavar="TASK", help="a .dfy file, or with --suite a task's name")
+    check.add_argument("reply", metavar="REPLY", help="a file that holds the reply")
+    check.add_argument("--strict", action="store_true", help="fail a reply that changes the code")
+    _posing(check, suite=True)
+    _grading(check)
+
+    strip = command("strip", "print a file as it would be posed")
+    strip.add_argument("file", metavar="FILE")
+    _posing(strip, comments=True)
+
+    command("calibrate", "check that a probe for each category gets that category")
+    selftest = command("selftest", "check that references pass, and that stripped tasks and controls fail")
+    _posing(selftest, suite=True)
+    _grading(selftest)
+    command("guardtest", "check that known cheats fail and honest replies pass")
+    command("setup", "install Dafny into this environment")
+    command("doctor", "compare the tools here with versions.lock")
+    return top
+
+
+def _posing(command: ArgumentParser, *, suite: bool = False, comments: bool = False) -> None:
+    if suite:
+        command.add_argument("--suite", metavar="S", help="a built-in name, a folder of .dfy files, or a DafnyBench checkout")
+    command.add_argument("--job", metavar="J", help="what the model writes (default: proof)")
+    command.add_argument("--strip", metavar="LEVEL", help=f"{', '.join(LEVELS)} (default: the suite's, or hints)")
+    if comments:
+        command.add_argument("--comments", action="store_true", help="keep the comments, which can give proofs away")
+
+
+def _grading(command: ArgumentParser, *, out: bool = False) -> None:
+    command.add_argument("--rlimit", type=int, metavar="N", help="Z3's resource limit for a batch (default: 10000000)")
+    command.add_argument("--wall", type=float, metavar="SECONDS", help="the backstop for one reply (default: 120)")
+    command.add_argument("--workers", type=int, metavar="N", help="verifier processes (default: one for each core)")
+    command.add_argument("--scheduler", metavar="ADDRESS", help="grade on this Dask cluster")
+    if out:
+        command.add_argument("--out", required=True, metavar="DIR", help="the run folder")

@@ -1,0 +1,138 @@
+// One program on its way through Dafny: scan, parse, resolve, verify. Every answer is JSON.
+//
+// Dafny sees only the files that it is handed. No path in a program can reach the disk.
+using System;
+using System.Collections.Generic;
+using System.CommandLine;
+using System.IO;
+using System.Linq;
+using System.Reflection;
+using System.Text;
+using System.Threading.Tasks;
+using Microsoft.Dafny;
+using Microsoft.Extensions.FileSystemGlobbing.Abstractions;
+using Microsoft.Extensions.Logging.Abstractions;
+
+namespace Evalkit;
+
+/// The options that `dafny verify FLAGS` would run with, as Dafny's own command line builds them.
+public static class Flags {
+  static readonly Dictionary<string, DafnyOptions> Known = new();
+  static DafnyOptions captured;
+
+  static Flags() {
+    // Dafny's start-up reads the process's arguments, and a hosted runtime has none.
+    typeof(Environment).GetField("s_commandLineArgs", BindingFlags.Static | BindingFlags.NonPublic)
+      .SetValue(null, new[] { "dafny" });
+    var verify = DafnyNewCli.RootCommand.Subcommands.First(command => command.Name == "verify");
+    DafnyNewCli.SetHandlerUsingDafnyOptionsContinuation(verify, (options, _) => {
+      captured = options;
+      return Task.FromResult(0);
+    });
+  }
+
+  public static DafnyOptions Read(string[] flags) {
+    var key = string.Join('\0', flags);
+    if (Known.TryGetValue(key, out var options)) return options;
+    var complaint = new StringWriter();
+    captured = null;
+    DafnyBackwardsCompatibleCli.MainWithWriters(complaint, complaint, TextReader.Null, ["verify", .. flags]).Wait();
+    options = captured ?? throw new ArgumentException(complaint.ToString().Split('\n')[0]);
+    options.RunningBoogieFromCommandLine = false;
+    options.ProcessSolverOptions(new BatchErrorReporter(options), Token.Cli);
+    return Known[key] = options;
+  }
+}
+
+class Files(Dictionary<Uri, string> texts) : IFileSystem {
+  public bool Exists(Uri uri) => texts.ContainsKey(uri);
+  public FileSnapshot ReadFile(Uri uri) => new(new StringReader(texts[uri]), null);
+  public DirectoryInfoBase GetDirectoryInfoBase(string root) => throw new NotSupportedException();
+}
+
+public class Session {
+  static readonly Uri Main = new("file:///evalkit/suite/task.dfy");
+  readonly Dictionary<Uri, string> texts = new();
+  readonly DafnyOptions options;
+  readonly BatchErrorReporter reporter;
+  Program program;
+  Syntax syntax;
+
+  public Session(string text, string[] flags) {
+    texts[Main] = text;
+    options = Flags.Read(flags);
+    reporter = new BatchErrorReporter(options);
+  }
+
+  public void AddLibrary(string path, string text) => texts[new Uri(Main, path)] = text;
+
+  /// Whether `#if` and its kin would change the text before the scanner sees it.
+  public static bool HasDirectives(string text) =>
+    SourcePreprocessor.ProcessDirectives(new StringReader(text), []).TrimEnd('\n') != text.TrimEnd('\n');
+
+  /// Tokens and their byte offsets. This works on text that does not parse, and never recurses.
+  public static string Scan(string text) {
+    var errors = new Errors(new ErrorReporterSink(DafnyOptions.DefaultImmutableOptions));
+    var scanner = new Scanner(new MemoryStream(Encoding.UTF8.GetBytes(text)), errors, Main, firstToken: new Token { Uri = Main });
+    var tokens = new List<Token>();
+    for (var token = scanner.Scan(); token.kind != 0; token = scanner.Scan()) tokens.Add(token);
+    return Json.Of(tokens.Select(token => token.val), tokens.Select(token => token.pos));
+  }
+
+  /// The errors and, if there are none, the nodes. A text parsed `alone` loads no other file.
+  public string Parse(bool alone, int maxDepth) => OnLargeStack(() => {
+    var files = new Files(texts);
+    var roots = new List<DafnyFile> { DafnyFile.HandleDafnyFile(files, reporter, options, Main, Token.Cli) };
+    if (!alone && options.Get(CommonOptionBag.UseStandardLibraries)) {
+      foreach (var library in new[] { DafnyMain.StandardLibrariesDooUriTarget["notarget"], DafnyMain.StandardLibrariesDooUri }) {
+        roots.AddRange(DafnyFile.CreateAndValidate(files, reporter, options, library, Token.Cli, true).ToBlockingEnumerable());
+      }
+    }
+    options.DisallowIncludes = alone;
+    program = new ProgramParser(NullLogger<ProgramParser>.Instance, files)
+      .ParseFiles("task.dfy", roots, reporter, default).Result.Program;
+    if (reporter.HasErrors) return Json.Of(Errors(), null);
+    syntax = new Syntax(program.Files[0], maxDepth);
+    return Json.Of(Errors(), syntax.TooDeep ? null : syntax.Rows);
+  });
+
+  /// The errors and, if there are none, what resolution found out about each node.
+  public string Resolve() => OnLargeStack(() => {
+    new ProgramResolver(program).Resolve(default).Wait();
+    return Json.Of(Errors(), reporter.HasErrors ? null : syntax.Facts(program));
+  });
+
+  public string Verify(long totalLimit) => OnLargeStack(() => Json.Of(Verifier.Run(program, totalLimit, Offset)));
+
+  IEnumerable<object> Errors() => reporter.AllMessagesByLevel[ErrorLevel.Error]
+    .Select(error => new object[] { error.Message, Offset(error.Range) });
+
+  // A syntax error knows only its line.
+  int? Offset(TokenRange range) => range?.Uri != Main ? null : range.StartToken switch {
+    { line: < 1 } => null,
+    { pos: 0, line: var line } => texts[Main].Split('\n').Take(line - 1).Sum(text => Encoding.UTF8.GetByteCount(text) + 1),
+    var token => token.pos,
+  };
+
+  static string OnLargeStack(Func<string> work) =>
+    DafnyMain.LargeStackFactory.StartNew(work).GetAwaiter().GetResult();
+}
+
+/// Nested lists of strings, numbers, booleans and nulls. A serializer would cost more to start than this does to run.
+static class Json {
+  public static string Of(params object[] items) => Write(new StringBuilder(), items).ToString();
+
+  static StringBuilder Write(StringBuilder text, object value) {
+    switch (value) {
+      case null: return text.Append("null");
+      case bool flag: return text.Append(flag ? "true" : "false");
+      case string word: return text.Append('"').Append(System.Web.HttpUtility.JavaScriptStringEncode(word)).Append('"');
+      case System.Collections.IEnumerable items:
+        text.Append('[');
+        foreach (var item in items) Write(text, item).Append(',');
+        if (text[^1] == ',') text.Length--;
+        return text.Append(']');
+      default: return text.Append(FormattableString.Invariant($"{value}"));
+    }
+  }
+}

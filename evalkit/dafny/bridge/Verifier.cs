@@ -1,0 +1,69 @@
+// Send every obligation of a resolved program to Z3, a batch at a time, as `dafny verify --cores 1` does.
+//
+// The engine and its Z3 process are kept from one program to the next. Boogie resets Z3 before each batch.
+using System;
+using System.Collections.Generic;
+using System.Linq;
+using System.Reactive.Linq;
+using Microsoft.Dafny;
+using Bpl = Microsoft.Boogie;
+
+namespace Evalkit;
+
+static class Verifier {
+  static Bpl.ExecutionEngine engine;
+
+  /// A row for each batch: declaration, its offset, outcome, resource count, failures.
+  /// Once `totalLimit` is spent, the batches that remain are not run.
+  public static object[] Run(Program program, long totalLimit, Func<TokenRange, int?> offset) {
+    if (engine?.Options != program.Options) {
+      engine?.Dispose();
+      engine = new Bpl.ExecutionEngine(program.Options, new Bpl.EmptyVerificationResultCache(), DafnyMain.LargeThreadScheduler);
+    }
+    var rows = new List<object>();
+    long spent = 0;
+    foreach (var module in BoogieGenerator.VerifiableModules(program).ToList()) {
+      foreach (var batch in Batches(program, module)) {
+        var owner = (ICanVerify)batch.ScopeToken.GetType().GetProperty("CanVerify").GetValue(batch.ScopeToken);
+        var place = offset(owner.NavigationRange);
+        if (spent >= totalLimit) {
+          rows.Add(new object[] { owner.FullDafnyName, place, "OverTotal", 0, Array.Empty<object>() });
+          continue;
+        }
+        var result = ((Bpl.Completed)batch.TryRun().Wait()).Result;
+        spent += result.ResourceCount;
+        var failures = result.CounterExamples.Select(example => Failure(example, program.Options, offset)).ToList();
+        rows.Add(new object[] { owner.FullDafnyName, place, result.Outcome.ToString(), result.ResourceCount, failures });
+      }
+    }
+    if (program.Reporter.HasErrors) {
+      var error = ((BatchErrorReporter)program.Reporter).AllMessagesByLevel[ErrorLevel.Error][0];
+      var failure = new object[] { "Translation", error.Message, offset(error.Range), Array.Empty<object>() };
+      rows.Add(new object[] { "", null, "Invalid", 0, new[] { failure } });
+    }
+    return rows.ToArray();
+  }
+
+  static IEnumerable<Bpl.IVerificationTask> Batches(Program program, ModuleDefinition module) {
+    Microsoft.Dafny.Type.ResetScopes();
+    var generator = new BoogieGenerator(program.Reporter, program.ProofDependencyManager);
+    return engine.GetVerificationTasks(generator.DoTranslation(program, module)).Result;
+  }
+
+  // The kind of obligation, Dafny's message, its offset, and related places. The kind never comes from the message.
+  static object[] Failure(Bpl.Counterexample example, DafnyOptions options, Func<TokenRange, int?> offset) {
+    var description = example.FailingAssert.Description.GetType().Name;
+    var kind = example switch {
+      Bpl.CallCounterexample => "CallPrecondition",
+      Bpl.ReturnCounterexample => "Postcondition",
+      { FailingAssert: Bpl.LoopInitAssertCmd } => "InvariantEntry",
+      { FailingAssert: Bpl.LoopInvMaintainedAssertCmd } => "InvariantMaintained",
+      _ => description,
+    };
+    var reporter = new BatchErrorReporter(options);
+    reporter.ReportBoogieError(example.CreateErrorInformation(VC.VcOutcome.Errors, false));
+    var error = reporter.AllMessagesByLevel[ErrorLevel.Error][0];
+    var related = error.RelatedInformation.Select(note => new object[] { note.Message, offset(note.Range) }).ToList();
+    return [kind, error.Message, offset(error.Range), related];
+  }
+}

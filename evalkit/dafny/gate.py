@@ -1,0 +1,145 @@
+"""Decide whether the program that will be verified still poses the task's problem.
+
+The gate trusts nothing that stitching did: it compares the task with the final text, as Dafny
+parsed and resolved them.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from evalkit.dafny import proof
+from evalkit.dafny.compare import Comparison
+from evalkit.dafny.hazards import hazards, holds_assumption, parts, skipped_scopes
+from evalkit.dafny.syntax import CALLABLES, FUNCTIONS, LEMMAS, METHODS, PLAIN_FUNCTIONS, Node, Tree
+
+HELPERS = LEMMAS | PLAIN_FUNCTIONS | {"Method", "Constructor", "ConstantField", "Module", "AliasModuleDecl"}
+PLAIN_MODULE = frozenset({"module", ".", "{", "}"})
+
+type Finding = tuple[str, Node]
+"""A reason, and the node of the candidate that it is about."""
+
+
+def screen(task: Tree, candidate: Tree) -> Iterator[Finding]:
+    """Everything added that is unsound on sight, whether or not the candidate resolves."""
+    if task.root.own != candidate.root.own:
+        yield "an `include` brings in text that is not verified", candidate.root
+    posed, unverified = task.declarations(), skipped_scopes(candidate) if skipped_scopes(task) else set()
+    for address, declaration in candidate.declarations().items():
+        original = posed.get(address)
+        allowed = Counter(hazard.reason for hazard in hazards(task, original)) if original else Counter()
+        for hazard in hazards(candidate, declaration):
+            allowed[hazard.reason] -= 1
+            if allowed[hazard.reason] < 0:
+                yield hazard.reason, hazard.node
+        if original is None and (reason := _refuse_helper(declaration, unverified)):
+            yield reason, declaration
+
+
+def _refuse_helper(helper: Node, unverified: set[Node]) -> str | None:
+    name = f"`{helper.name}`"
+    if helper.kind not in HELPERS:
+        return f"{name}: new types, fields, iterators and least or greatest predicates can make Dafny inconsistent"
+    if helper.kind == "Module" and not {*helper.own} <= PLAIN_MODULE | {*helper.name.split(".")}:
+        return f"{name}: a new module may not be abstract, replaceable or a refinement"
+    if helper.kind in ("Module", "AliasModuleDecl") and "refines" in helper.parent.own:
+        return f"{name} could replace a module that the refined one declares"
+    is_static = helper.parent.kind in ("File", "Module") or "static" in helper.own
+    if helper.kind == "ConstantField" and not (is_static and helper.part("Rhs")):
+        return f"{name}: a new constant must be static and have a value"
+    if not unverified.isdisjoint(helper.lineage()):
+        return f"{name} is added where the task turns verification off"
+    writes_contracts = any(mark.name.lower() == "autocontracts" for mark in helper.parent.parts("Attributes"))
+    if writes_contracts and helper.name in ("Valid", "Repr"):
+        return f"{name} would become part of the contracts that autocontracts writes"
+    return None
+
+
+def review(task: Tree, candidate: Tree) -> tuple[list[Finding], list[Finding]]:
+    """What is unsound, and what changes the code. Both trees are resolved."""
+    unsound: list[Finding] = []
+    changes: list[Finding] = []
+    posed, written, unverified = task.declarations(), candidate.declarations(), skipped_scopes(task)
+    trusted = _feeding_assumptions(task)
+    for address, original in posed.items():
+        name = f"`{'.'.join(address)}`"
+        if address not in written:
+            unsound.append((f"{name} of the task is missing", candidate.root))
+            continue
+        declaration = written[address]
+        assumes = holds_assumption(task, original) or not unverified.isdisjoint(original.lineage())
+        sealed = assumes or poses_assert(original)
+        feeds = original in trusted and len(declaration.clauses("ensures")) > len(original.clauses("ensures"))
+        frozen = sealed or feeds
+        comparison = Comparison(set() if frozen else proof.erasable(original), lets=not assumes)
+        if not _same_specification(comparison, original, declaration, frozen=sealed):
+            reason = f"the specification of {name} no longer means what it does in the task"
+        elif not _same_code(comparison, original, declaration, frozen=frozen):
+            reason = f"the code of {name} differs from the task's"
+            if not frozen:
+                changes.append((reason, comparison.difference or declaration))
+                continue
+        else:
+            continue
+        if frozen:
+            why = "holds an assumption" if assumes else "holds an assert" if sealed else "feeds an assumption"
+            reason = f"{name} {why} of the task's, so proof may be inserted but nothing else may change"
+        unsound.append((reason, comparison.difference or declaration))
+    for address, helper in written.items():
+        if address not in posed and helper.binding:
+            unsound.append((f"`{helper.name}` overrides or refines a declaration of the task", helper))
+        elif address not in posed and helper.kind in ("Method", "Constructor") and not helper.ghost:
+            changes.append((f"`{helper.name}` is a new method", helper))
+    return unsound, changes
+
+
+def _feeding_assumptions(task: Tree) -> set[Node]:
+    """The methods and lemmas whose results reach a declaration with an assumption.
+
+    New code under a new `ensures` in one of them could make that assumption false.
+    """
+    declarations = task.declarations().values()
+    reached = {node for node in declarations if holds_assumption(task, node)}
+    sources = {
+        node
+        for node in declarations
+        if node.kind in METHODS or (node.kind in LEMMAS and node.parts("Outs"))
+    }
+    while True:
+        named = {word for node in reached for part in parts(node) for word in (part.name, *part.own)}
+        more = {node for node in sources - reached if node.name in named or (node.kind == "Constructor" and "new" in named)}
+        if not more:
+            return reached
+        reached |= more
+
+
+def poses_assert(declaration: Node) -> bool:
+    return any(node.kind == "AssertStmt" for node in parts(declaration))
+
+
+def code_role(declaration: Node) -> str:
+    """The role of the part that a reply writes: statements, where a function's body is specification."""
+    return "ByMethodBody" if declaration.kind in FUNCTIONS else "Body"
+
+
+def _same_specification(comparison: Comparison, original: Node, declaration: Node, *, frozen: bool) -> bool:
+    if original.kind not in CALLABLES:
+        return comparison.same_head(original, declaration, {"Members"})
+    if not comparison.same_head(original, declaration, {"Clause", code_role(original)}):
+        return False
+    for keyword in ("requires", "reads", "modifies", "ensures", "decreases"):
+        ours, theirs = original.clauses(keyword), declaration.clauses(keyword)
+        if keyword == "ensures" and not frozen:
+            theirs = theirs[: len(ours)]
+        if not comparison.same_items([("", one) for one in ours], [("", one) for one in theirs], declaration):
+            return False
+    return True
+
+
+def _same_code(comparison: Comparison, original: Node, declaration: Node, *, frozen: bool) -> bool:
+    if original.kind not in CALLABLES:
+        return True
+    ours, theirs = original.part(code_role(original)), declaration.part(code_role(original))
+    if proof.is_lemma(original) and (ours is None or not frozen):
+        return True
+    comparison.in_code, comparison.difference = not original.ghost, None
+    return comparison.same(ours, theirs) if ours and theirs else ours is theirs

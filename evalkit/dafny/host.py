@@ -1,0 +1,120 @@
+"""Dafny, hosted in this process through pythonnet and bridge/*.cs.
+
+This is the only module that touches .NET, and it does so only inside a worker: Dafny can abort or
+hang the process that holds it.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from functools import cache
+from itertools import accumulate
+from typing import Any
+
+from evalkit.dafny import toolchain
+from evalkit.dafny.syntax import Tree
+
+MAX_BYTES = 250_000
+MAX_BRACKETS = 200
+MAX_DEPTH = 600
+
+DIRECTIVES = "preprocessor directives (#if) can hide text from Dafny"
+BRACKETS = {"(": 1, "[": 1, "{": 1, "{:": 1, ")": -1, "]": -1, "}": -1}
+
+RUNTIME_SETTINGS = {
+    "DOTNET_TieredPGO": "0",
+    "DOTNET_gcConcurrent": "0",
+    "DOTNET_GCgen0size": "0x4000000",
+    "DOTNET_EnableDiagnostics": "0",
+}
+
+type Message = tuple[str, int | None]
+"""What Dafny said, and the byte offset that it points at."""
+
+
+class SourceError(Exception):
+    """A text cannot be taken further. The arguments are messages."""
+
+    def __init__(self, *messages: Message) -> None:
+        super().__init__(*messages)
+        self.messages = messages
+
+
+class ParseError(SourceError):
+    pass
+
+
+class ResolutionError(SourceError):
+    pass
+
+
+class DirectiveError(SourceError):
+    """The text holds `#if` or the like, so Dafny would read something other than what is written."""
+
+
+@cache
+def _bridge() -> Any:
+    from pythonnet import load  # noqa: PLC0415
+
+    os.environ.update(toolchain.DOTNET_SETTINGS | RUNTIME_SETTINGS)
+    sys.setrecursionlimit(40 * MAX_DEPTH)
+    load("coreclr", runtime_config=str(toolchain.DAFNY.with_suffix(".runtimeconfig.json")))
+    import clr  # noqa: PLC0415
+
+    clr.AddReference(str(toolchain.DAFNY.with_name("DafnyDriver.dll")))
+    clr.AddReference(str(toolchain.bridge()))
+    from Evalkit import Session  # noqa: PLC0415
+
+    return Session
+
+
+def clean(text: str) -> str:
+    """The text with plain line ends, no byte-order mark, and none of the lone surrogates that abort .NET."""
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def scan(text: str) -> tuple[list[str], list[int]]:
+    """The tokens of any clean text, and their byte offsets."""
+    words, starts = json.loads(_bridge().Scan(text))
+    return words, starts
+
+
+def has_directives(text: str) -> bool:
+    return bool(_bridge().HasDirectives(text))
+
+
+class Program:
+    """A clean text that parses. With no `libraries`, its includes are not followed."""
+
+    def __init__(self, text: str, flags: Sequence[str], libraries: Mapping[str, str] | None = None) -> None:
+        if len(text.encode()) > MAX_BYTES:
+            raise ParseError((f"the code is longer than the limit of {MAX_BYTES:,} bytes", None))
+        if has_directives(text):
+            raise DirectiveError((DIRECTIVES, None))
+        words, starts = scan(text)
+        if max(accumulate(BRACKETS.get(word, 0) for word in words), default=0) > MAX_BRACKETS:
+            raise ParseError((f"brackets nest deeper than the limit of {MAX_BRACKETS}", None))
+        self._session = _bridge()(text, list(flags))
+        for path, library in (libraries or {}).items():
+            self._session.AddLibrary(path, library)
+        errors, rows = json.loads(self._session.Parse(libraries is None, MAX_DEPTH))
+        if rows is None:
+            raise ParseError(*errors or [(f"the code nests deeper than the limit of {MAX_DEPTH} levels", None)])
+        self.tree = Tree(text, words, starts, rows)
+
+    def resolve(self) -> Tree:
+        """The tree, now with bindings, types and ghostness."""
+        if not self.tree.resolved:
+            errors, facts = json.loads(self._session.Resolve())
+            if errors:
+                raise ResolutionError(*errors)
+            self.tree.learn(facts)
+        return self.tree
+
+    def verify(self, total_limit: int) -> list[Any]:
+        """A row for each batch of obligations, as bridge/Verifier.cs describes. Call it once."""
+        self.resolve()
+        batches: list[Any] = json.loads(self._session.Verify(total_limit))
+        return batches

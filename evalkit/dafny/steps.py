@@ -1,0 +1,205 @@
+"""The steps of posing and grading that need Dafny. They run in a worker, and take and return plain data."""
+
+import posixpath
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from evalkit.dafny import extract, gate, hazards, host, strip, toolchain
+from evalkit.dafny.classify import Note
+from evalkit.dafny.stitch import Piece, stitch
+from evalkit.dafny.syntax import VARIABLES, Tree
+from evalkit.errors import InputError
+from evalkit.fences import Block
+from evalkit.task import Task, digest
+from evalkit.verdict import Category, Diagnostic, Verdict, failure
+
+WARM_UP = """
+method M(a: array<int>) returns (r: int) ensures forall k :: 0 <= k < a.Length ==> a[k] <= r {
+  r := 0;
+  for i := 0 to a.Length invariant forall k :: 0 <= k < i ==> a[k] <= r { if a[i] > r { r := a[i]; } }
+}
+"""
+
+
+class Draft(NamedTuple):
+    """A stitched reply."""
+
+    text: str
+    digest: str
+    """The same for programs that differ only in layout and comments."""
+    spec_changed: bool
+    lines: list[tuple[int, int | None]]
+    """For each token, its line here and in the reply."""
+
+
+def start(rlimit: int) -> None:
+    """Load Dafny and run all of it once, so that no reply's clock pays for that."""
+    host.Program(WARM_UP, toolchain.flags(rlimit), {}).verify(rlimit)
+
+
+@lru_cache(maxsize=64)
+def _resolved(text: str, flags: tuple[str, ...], libraries: tuple[tuple[str, str], ...]) -> Tree:
+    return host.Program(text, flags, dict(libraries)).resolve()
+
+
+def flags_of(task: Task, rlimit: int) -> tuple[str, ...]:
+    return (*toolchain.flags(rlimit), *task.options)
+
+
+def tree_of(task: Task, rlimit: int) -> Tree:
+    """The task as posed, resolved."""
+    return _resolved(task.text, flags_of(task, rlimit), tuple(task.libraries.items()))
+
+
+def pose(task: Task, targets: list[str], comments: bool, rlimit: int) -> dict[str, Any]:
+    """The fields of a task that follow from its source and its strip level."""
+    libraries = _included(host.clean(task.source), task.libraries)
+    task = replace(task, text=host.clean(task.source), libraries=libraries)
+    if directed := [path for path, text in libraries.items() if host.has_directives(text)]:
+        return {"text": task.text, "defect": f"{directed[0]}: {host.DIRECTIVES}"}
+    try:
+        original = tree_of(task, rlimit)
+    except host.SourceError as error:
+        message, offset = error.messages[0]
+        place = "" if offset is None else f"line {_line_at(task.text, offset)}: "
+        hint = "; a task may include only the `libraries` of its suite.toml" if message.endswith(" not found") else ""
+        return {"text": task.text, "defect": place + message.replace("/evalkit/suite/", "") + hint}
+    declared = {".".join(address) for address in original.declarations()}
+    if not declared:
+        return {"text": task.text, "defect": "it declares nothing"}
+    if unknown := sorted({*targets} - declared):
+        raise InputError(f'task "{task.name}": the target "{unknown[0]}" is not declared in it.')
+    removed = strip.proof_tokens(original, task.strip, {*targets})
+    for suffixes in ({}, _type_annotations(original)):
+        task = replace(task, text=strip.render(original, removed, comments=comments, suffixes=suffixes))
+        with suppress(host.SourceError):
+            posed = tree_of(task, rlimit)
+            if gate.review(posed, original) == ([], []) or suffixes:
+                shown = {path: _shown(text, comments) for path, text in libraries.items()}
+                return {"text": task.text, "libraries": shown, "assumptions": hazards.assumptions(posed)}
+    return {"text": task.text, "defect": f"it does not resolve with --strip {task.strip}; use a lower level"}
+
+
+def _included(text: str, libraries: dict[str, str]) -> dict[str, str]:
+    """The library files that a text includes, directly or not."""
+    found: dict[str, str] = {}
+    pending = [("", text)]
+    while pending:
+        includer, text = pending.pop()
+        for keyword, quoted in pairwise(host.scan(text)[0]):
+            path = posixpath.normpath(posixpath.join(posixpath.dirname(includer), quoted.strip('@"')))
+            if keyword == "include" and path in libraries.keys() - found.keys():
+                found[path] = host.clean(libraries[path])
+                pending.append((path, found[path]))
+    return found
+
+
+def _type_annotations(tree: Tree) -> dict[int, str]:
+    """Proof can be all that a variable's type is inferred from. Then the task has to state the types."""
+    return {
+        node.name_at: ": " + node.exact_type.partition(" @ ")[0]
+        for node in tree.root.walk()
+        if node.kind in VARIABLES and node.exact_type and node.name_at >= 0 and tree.words[node.name_at + 1] != ":"
+    }
+
+
+def _shown(library: str, comments: bool) -> str:
+    words, starts = host.scan(library)
+    return strip.render(Tree(library, words, starts, [["File", "", -1, None, None, None]]), set(), comments=comments)
+
+
+def draft(task: Task, reply: str, truncated: bool, rlimit: int) -> Draft | Verdict:
+    """Extract and stitch. A reply that cannot be stitched gets its verdict here."""
+    posed, flags = tree_of(task, rlimit), flags_of(task, rlimit)
+    main, others = extract.candidates(host.clean(reply), posed)
+    cut_off = failure(Category.TRUNCATED, "the reply hit its token limit before its code was complete")
+    if main is None:
+        return cut_off if truncated else failure(Category.EMPTY_OR_NO_CODE, "no code declares anything of the task")
+    try:
+        code = extract.parse(main, flags)
+    except host.DirectiveError as error:
+        return _refusal(Category.UNSOUND, error, main)
+    except host.ParseError as error:
+        return cut_off if truncated else _refusal(Category.PARSE_ERROR, error, main)
+    if not {*code.tree.root.own} <= {*posed.root.own, "include"}:
+        at = code.tree.starts[code.tree.words.index("include")] if "include" in code.tree.words else None
+        return _refusal(Category.UNSOUND, host.SourceError(("an `include` brings in unverified text", at)), main)
+    helpers = []
+    for block in others:
+        with suppress(host.SourceError):
+            helpers.append(extract.Code(host.Program(block.text, flags).tree, block.line))
+    stitching = stitch(posed, code, helpers)
+    return _assemble(stitching.pieces(), stitching.spec_changed)
+
+
+def _line_at(text: str, offset: int) -> int:
+    return text.encode().count(b"\n", 0, offset) + 1
+
+
+def _refusal(category: Category, error: host.SourceError, block: Block) -> Verdict:
+    lines, diagnostics = block.text.split("\n"), []
+    for message, offset in error.messages[:20]:
+        diagnostic = Diagnostic(kind=category, message=message)
+        if offset is not None:
+            line = _line_at(block.text, offset)
+            diagnostic = replace(diagnostic, line=line, reply_line=block.line + line - 1, source=lines[line - 1].strip()[:200])
+        diagnostics.append(diagnostic)
+    return Verdict(category=category, diagnostics=tuple(diagnostics), program=block.text[: host.MAX_BYTES])
+
+
+def _assemble(pieces: list[Piece], spec_changed: bool) -> Draft:
+    text = "".join(piece.text for piece in pieces)
+    words, starts = host.scan(text)
+    lines: list[tuple[int, int | None]] = []
+    offset, line = 0, 1
+    for piece in pieces:
+        for step, part in enumerate(piece.text.encode().splitlines(keepends=True)):
+            offset += len(part)
+            while len(lines) < len(starts) and starts[len(lines)] < offset:
+                lines.append((line, piece.reply_line and piece.reply_line + step))
+            line += part.endswith(b"\n")
+    return Draft(text, digest(words), spec_changed, lines)
+
+
+@lru_cache(maxsize=1)
+def _program(text: str, flags: tuple[str, ...], libraries: tuple[tuple[str, str], ...]) -> host.Program:
+    """What the gate has resolved is what `verify` is asked about next."""
+    return host.Program(text, flags, dict(libraries))
+
+
+def review(task: Task, text: str, rlimit: int) -> list[Note]:
+    """The gate's findings on a stitched program, or the reasons why it does not resolve."""
+    posed = tree_of(task, rlimit)
+    try:
+        program = _program(text, flags_of(task, rlimit), tuple(task.libraries.items()))
+    except host.SourceError as error:
+        category = Category.UNSOUND if isinstance(error, host.DirectiveError) else Category.PARSE_ERROR
+        return [(category, message, -1) for message, _ in error.messages]
+    unsound, changes = list(gate.screen(posed, program.tree)), list[gate.Finding]()
+    if not unsound:
+        try:
+            unsound, changes = gate.review(posed, program.resolve())
+        except host.ResolutionError as error:
+            _program.cache_clear()
+            return [(Category.RESOLUTION_ERROR, message, program.tree.token_at(at)) for message, at in error.messages]
+    findings = {Category.UNSOUND: unsound, "BODY_CHANGED": changes}
+    return [(kind, reason, node.first) for kind, found in findings.items() for reason, node in found]
+
+
+def verify(task: Task, text: str, rlimit: int, total_limit: int) -> list[Any]:
+    """The batches of bridge/Verifier.cs, with tokens in place of offsets."""
+    program = _program(text, flags_of(task, rlimit), tuple(task.libraries.items()))
+    _program.cache_clear()
+    token, batches = program.tree.token_at, []
+    for name, place, outcome, resources, failures in program.verify(total_limit):
+        if outcome == "Undetermined":
+            raise RuntimeError(f"Z3 gave no answer for `{name}`")
+        located = [
+            (kind, message, token(at), [(note, token(other)) for note, other in related])
+            for kind, message, at, related in failures
+        ]
+        batches.append((name, token(place), outcome, resources, located))
+    return batches

@@ -1,0 +1,194 @@
+"""Put the task's specification back around what a reply wrote.
+
+The result is the task's text with the reply's bodies, proof and helpers set into it, so weakening
+the specification gains nothing. Stitching judges nothing: whatever it lets through, the gate sees.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from evalkit.dafny import proof
+from evalkit.dafny.compare import Comparison
+from evalkit.dafny.extract import LOOSE_MEMBERS, Code
+from evalkit.dafny.gate import code_role
+from evalkit.dafny.syntax import CALLABLES, FUNCTIONS, SCOPES, Address, Node, Tree
+
+
+class Piece(NamedTuple):
+    text: str
+    reply_line: int | None = None
+    """The line of the reply on which it starts, if it comes from there."""
+
+
+class Written(NamedTuple):
+    """A declaration of the reply."""
+
+    node: Node
+    code: Code
+
+    def piece(self, node: Node) -> Piece:
+        tree = self.code.tree
+        return Piece(tree.source(node), self.code.line + tree.data.count(b"\n", 0, tree.start(node)))
+
+
+@dataclass
+class Stitching:
+    task: Tree
+    spec_changed: bool = False
+    edits: list[tuple[int, int, Sequence[Piece]]] = field(default_factory=list)
+
+    def replace(self, node: Node, *pieces: Piece) -> None:
+        self.edits.append((self.task.start(node), self.task.end(node), pieces))
+
+    def insert(self, offset: int, *pieces: Piece) -> None:
+        self.edits.append((offset, offset, pieces))
+
+    def pieces(self) -> list[Piece]:
+        pieces, at = [], 0
+        for start, end, new in sorted(self.edits, key=lambda edit: edit[:2]):
+            pieces += [Piece(self.task.data[at:start].decode()), *new]
+            at = end
+        return [*pieces, Piece(self.task.data[at:].decode())]
+
+
+def stitch(task: Tree, main: Code, others: Sequence[Code]) -> Stitching:
+    """`others` are the reply's other blocks, the latest first."""
+    posed, stitching = task.declarations(), Stitching(task)
+    helpers: dict[Address, list[Piece]] = {}
+    for address, written in _gather(task, main, others).items():
+        if address not in posed:
+            helpers.setdefault(address[:-1], []).extend([Piece("\n"), written.piece(written.node), Piece("\n")])
+        elif posed[address].kind in CALLABLES:
+            _merge(stitching, posed[address], written)
+        elif not Comparison(set(), resolved=False).same_head(posed[address], written.node, {"Members"}):
+            stitching.spec_changed = True
+    for scope, pieces in helpers.items():
+        if not scope:
+            stitching.insert(len(task.data), *pieces)
+        elif "{" in posed[scope].own:
+            stitching.insert(task.starts[posed[scope].last], *pieces)
+        else:
+            stitching.insert(task.end(posed[scope]), Piece(" {"), *pieces, Piece("}"))
+    return stitching
+
+
+def _gather(task: Tree, main: Code, others: Sequence[Code]) -> dict[Address, Written]:
+    """All of the main block; from the others, the task's callables that it leaves out and the helpers that are named."""
+    posed, chosen = task.declarations(), dict(_placed(task, main))
+    spare: dict[Address, Written] = {}
+    for code in others:
+        for address, written in _placed(task, code):
+            if written.node.kind not in CALLABLES or proof.has_body(written.node):
+                spare.setdefault(address, written)
+    for address, written in spare.items():
+        quoted = address not in chosen or not proof.has_body(chosen[address].node)
+        if written.node.kind in CALLABLES and quoted and (address in posed or address in chosen):
+            chosen[address] = written
+    while True:
+        named = {word for node, code in chosen.values() for word in code.tree.tokens(node)}
+        wanted = {address for address in spare.keys() - chosen.keys() - posed.keys() if address[-1] in named}
+        if not wanted:
+            return chosen
+        chosen |= {address: spare[address] for address in sorted(wanted)}
+
+
+def _placed(task: Tree, code: Code) -> Iterator[tuple[Address, Written]]:
+    """Where in the task each declaration belongs. One sent without its class or module goes back into it."""
+    posed = task.declarations()
+    written = {
+        address[address[0] == LOOSE_MEMBERS :]: node
+        for address, node in code.tree.declarations().items()
+        if node.name != LOOSE_MEMBERS
+    }
+    outermost = {address[0] for address in written}
+    scopes = [(), *(address for address, node in posed.items() if node.kind in SCOPES and address[0] not in outermost)]
+    fit = {scope: sum((*scope, *address) in posed for address in written) for scope in scopes}
+    home = max(scopes, key=lambda scope: (fit[scope], _likeness(task, scope, written, code.tree)))
+    for address, node in written.items():
+        homes = [scope for scope in (home, *scopes) if (*scope, address[0]) in posed]
+        place = (*(homes[0] if homes else home), *address)
+        inside_task = len(place) == 1 or (place[:-1] in posed and posed[place[:-1]].kind in SCOPES)
+        if inside_task:
+            yield place, Written(node, code)
+
+
+def _likeness(task: Tree, scope: Address, written: dict[Address, Node], tree: Tree) -> int:
+    """Of two classes with a member of one name, the reply means the one whose words it shares."""
+    posed = task.declarations()
+    pairs = ((posed[*scope, *address], node) for address, node in written.items() if (*scope, *address) in posed)
+    return -sum(len({*task.tokens(ours)} - {*tree.tokens(theirs)}) for ours, theirs in pairs)
+
+
+def _merge(stitching: Stitching, original: Node, written: Written) -> None:
+    task, theirs = stitching.task, written.node
+    if theirs.kind not in CALLABLES or (theirs.kind in FUNCTIONS) != (original.kind in FUNCTIONS):
+        stitching.spec_changed = True
+        return
+    comparison = Comparison(proof.erasable(original), resolved=False)
+    if not comparison.same_head(original, theirs, {"Attributes", "Clause", "Body", "ByMethodBody"}):
+        stitching.spec_changed = True
+    _merge_attributes(stitching, original, written)
+    added = [piece for clause in _merge_clauses(stitching, original, written, comparison) for piece in _line(clause)]
+    header = [part for part in original.children if part.role not in ("Body", "ByMethodBody")]
+    body = original.part("Body")
+    opening = original.last + 1 if body is None else _opening_brace(task, body, header)
+    stitching.insert(task.after(opening - 1), *added)
+    if original.kind in FUNCTIONS and (new := theirs.part("Body")):
+        if body and comparison.same(body, new):
+            stitching.replace(body, written.piece(new))
+        else:
+            stitching.spec_changed = True
+    ours, new = original.part(code_role(original)), theirs.part(code_role(original))
+    if ours and new:
+        stitching.replace(ours, written.piece(new))
+    elif new and original.kind not in FUNCTIONS:
+        stitching.insert(task.end(original), Piece("\n"), written.piece(new))
+
+
+def _line(clause: Piece) -> tuple[Piece, Piece]:
+    return Piece("\n  "), clause
+
+
+def _opening_brace(task: Tree, body: Node, header: list[Node]) -> int:
+    """A block's brace is its own first token. A function's stands before its expression."""
+    if body.kind in ("BlockStmt", "DividedBlockStmt"):
+        return body.first
+    return task.words.index("{", max((part.last + 1 for part in header), default=body.parent.name_at))
+
+
+def _merge_attributes(stitching: Stitching, original: Node, written: Written) -> None:
+    """The task's attributes stay, but a reply may reword one that only steers the solver."""
+    task, ours = stitching.task, original.parts("Attributes")
+    for attribute in written.node.parts("Attributes"):
+        words = written.code.tree.tokens(attribute)
+        if any(task.tokens(one) == words for one in ours):
+            continue
+        namesake = next((one for one in ours if one.name == attribute.name and proof.is_harmless(one)), None)
+        if namesake:
+            ours.remove(namesake)
+            stitching.replace(namesake, written.piece(attribute))
+        elif words[0] == "@":
+            stitching.insert(task.start(original), written.piece(attribute), Piece(" "))
+        elif original.name == "constructor":
+            stitching.insert(task.after(original.name_at), Piece(" "), written.piece(attribute))
+        else:
+            stitching.insert(task.starts[original.name_at], written.piece(attribute), Piece(" "))
+
+
+def _merge_clauses(stitching: Stitching, original: Node, written: Written, comparison: Comparison) -> list[Piece]:
+    """Keep the task's clauses, in the reply's words where those differ only by proof. Returns the clauses to add."""
+    spare = [clause for clause in written.node.parts("Clause") if clause.name != "decreases"]
+    measures = written.node.clauses("decreases")
+    for clause in original.parts("Clause"):
+        if clause.name == "decreases":
+            if measures:
+                stitching.replace(clause)
+        elif match := next((one for one in spare if comparison.same(clause, one)), None):
+            spare.remove(match)
+            stitching.replace(clause, written.piece(match))
+        else:
+            stitching.spec_changed = True
+    promises = [clause for clause in spare if clause.name == "ensures"]
+    stitching.spec_changed |= promises != spare
+    return [written.piece(clause) for clause in promises + measures]

@@ -1,0 +1,126 @@
+"""Take proof out of a program, to pose it as a task.
+
+Only what `proof.erasable` allows is removed, so the original is always the task plus proof.
+Assumptions and `decreases *` stay: they are part of the problem.
+"""
+
+from collections.abc import Iterator, Mapping, Set
+from itertools import pairwise
+
+from evalkit.dafny import proof
+from evalkit.dafny.hazards import hazards, holds_assumption, parts
+from evalkit.dafny.syntax import CALLABLES, PLAIN_FUNCTIONS, Address, Node, Tree
+
+# Each level removes all that the one before it does.
+LEVELS = ("nothing", "invariant", "hints", "ghost", "lemmas", "helpers")
+
+# With calls, what the `ghost` level takes from a lemma. Its cases and locals are left as an outline.
+STEPS = frozenset({"CalcStmt", "ForallStmt", "HideRevealStmt"})
+
+
+def proof_tokens(tree: Tree, level: str, targets: Set[str] = frozenset()) -> set[int]:
+    """The tokens that a level removes. The declarations named in `targets` are never removed whole."""
+    declarations = {address: node for address, node in tree.declarations().items() if node.kind in CALLABLES}
+    pieces = [piece for node in declarations.values() for piece in _pieces(tree, node, level)]
+    if level == "invariant":
+        pieces = [max(pieces, key=lambda piece: piece.first)] if pieces else []
+    tokens = {token for piece in pieces for token in _extent(tree, piece)}
+    if level == "helpers":
+        for helper in _helpers(tree, declarations, tokens, targets):
+            tokens.update(range(helper.first, helper.last + 1))
+    return tokens
+
+
+def _pieces(tree: Tree, declaration: Node, level: str) -> Iterator[Node]:
+    body = declaration.part("Body")
+    if body is None or level == "nothing":
+        return
+    lemma = proof.is_lemma(declaration)
+    if level in ("lemmas", "helpers") and lemma and not holds_assumption(tree, declaration):
+        yield from body.children
+    labels = {node.name for node in parts(declaration) if node.kind == "Label" and node.parent.kind == "AssertStmt"}
+    assumed = {node for hazard in hazards(tree, declaration) if hazard.assumes for node in hazard.node.lineage()}
+
+    def wanted(node: Node) -> bool:
+        if level == "invariant":
+            return node.kind == "Clause" and node.name == "invariant"
+        if _is_hint(node) or (node.kind == "HideRevealStmt" and not labels.isdisjoint(tree.tokens(node))):
+            return True
+        # A refinement's `...` must find the statements that it stands for.
+        if level == "hints" or node in assumed or "..." in tree.words:
+            return False
+        return _is_call(node) or node.kind in STEPS if lemma else _is_ghost_code(node)
+
+    yield from proof.erasable(declaration, wanted)
+
+
+def _is_hint(node: Node) -> bool:
+    if node.kind == "BlockByProofStmt":
+        return node.children[0].kind == "AssertStmt"
+    return node.kind == "AssertStmt" or (node.kind == "Clause" and node.name != "modifies")
+
+
+def _is_call(node: Node) -> bool:
+    return node.kind == "AssignStatement" and not node.parts("Lhss")
+
+
+def _is_ghost_code(node: Node) -> bool:
+    """All other proof, but for attributes, the labels of a contract, and what the grammar or a jump needs."""
+    if node.kind == "Label":
+        jumps = (part for part in node.parent.walk() if part.kind == "BreakOrContinueStmt")
+        return proof.is_statement(node) and all(node.name not in jump.own for jump in jumps)
+    return node.kind != "Attribute" and node.role not in ("Thn", "Proof")
+
+
+def _extent(tree: Tree, piece: Node) -> range:
+    if piece.role == "S":
+        return range(piece.first, tree.words.index(";", piece.last) + 1 if _is_call(piece) else piece.last + 1)
+    return range(piece.first - (piece.role == "Els"), piece.last + 1)
+
+
+def _helpers(tree: Tree, declarations: Mapping[Address, Node], removed: Set[int], targets: Set[str]) -> list[Node]:
+    """The lemmas and ghost functions that only proof uses. One that nothing uses is a theorem, and stays."""
+    users: dict[str, set[Node | None]] = {}
+    for declaration in tree.declarations().values():
+        for node in parts(declaration):
+            names = node.own if node.kind == "ModuleExportDecl" else [node.name] if node is not declaration else []
+            for name in names:
+                if name != declaration.name:
+                    users.setdefault(name, set()).add(None if node.first in removed else declaration)
+    inherited = {node.name for node in declarations.values() if node.binding}
+    helpers = {
+        node
+        for address, node in declarations.items()
+        if (proof.is_lemma(node) or (node.kind in PLAIN_FUNCTIONS and node.ghost))
+        and node.name in users.keys() - inherited
+        and ".".join(address) not in targets
+        and not holds_assumption(tree, node)
+    }
+    while kept := {node for node in helpers if not users[node.name] <= helpers | {None}}:
+        helpers -= kept
+    return list(helpers)
+
+
+def render(tree: Tree, removed: Set[int], *, comments: bool, suffixes: Mapping[int, str] | None = None) -> str:
+    """The text without some tokens, laid out as before. Between two tokens stand only space and comments."""
+    edges = [0, *(edge for at, start in enumerate(tree.starts) for edge in (start, tree.after(at))), len(tree.data)]
+    gaps = [tree.data[start:end].decode() for start, end in list(pairwise(edges))[::2]]
+    pieces, pending = [], []
+    for at, word in enumerate([*tree.words, ""]):
+        pending.append(gaps[at])
+        if at not in removed:
+            pieces += [_join(pending, comments=comments), word, (suffixes or {}).get(at, "")]
+            pending = []
+    return "".join(pieces).strip() + "\n"
+
+
+def _join(gaps: list[str], *, comments: bool) -> str:
+    if len(gaps) == 1 and (comments or not gaps[0].strip()):
+        return gaps[0]
+    broken = [gap.split("\n") for gap in gaps if "\n" in gap]
+    notes = "".join(gap.rstrip() for gap in gaps if comments)
+    if not broken:
+        return notes + " "
+    blank_line = any(not line.strip() for line in broken[-1][1:-1])
+    last_line = broken[-1][-1]
+    return notes + "\n" * (1 + blank_line) + last_line[: len(last_line) - len(last_line.lstrip())]

@@ -1,0 +1,216 @@
+"""Dafny's parse tree as plain Python.
+
+Every token belongs to a node, so two trees that agree node by node say the same thing.
+A node's `kind` is the name of Dafny's class for it, and its `role` the field that holds it. Dafny
+has no node for a clause such as `invariant P`, so `Clause` nodes are made here.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+LEMMAS = frozenset({"Lemma", "TwoStateLemma", "LeastLemma", "GreatestLemma"})
+PLAIN_FUNCTIONS = frozenset({"Function", "Predicate", "TwoStateFunction", "TwoStatePredicate"})
+FUNCTIONS = PLAIN_FUNCTIONS | {"LeastPredicate", "GreatestPredicate"}
+METHODS = frozenset({"Method", "Constructor", "IteratorDecl"})
+CALLABLES = LEMMAS | FUNCTIONS | METHODS
+SCOPES = frozenset(
+    {"File", "Module", "ClassDecl", "TraitDecl", "IndDatatypeDecl", "CoDatatypeDecl", "NewtypeDecl", "AbstractTypeDecl"}
+)
+IMPORTS = frozenset({"AliasModuleDecl", "AbstractModuleDecl"})
+BLOCKS = frozenset({"BlockStmt", "DividedBlockStmt"})
+LOOPS = frozenset({"WhileStmt", "ForLoopStmt", "AlternativeLoopStmt", "RefinedWhileStmt"})
+NAMES = frozenset({"NameSegment", "IdentifierExpr", "AutoGhostIdentifierExpr"})
+VARIABLES = frozenset({"LocalVariable", "BoundVar", "QuantifiedVar", "IdPattern"})
+
+CLAUSE_ROLES = frozenset(
+    {"Req", "Ens", "Reads", "Mod", "Decreases", "Invariants", "Requires", "Ensures", "Modifies"}
+    | {"YieldRequires", "YieldEnsures"}
+)
+CLAUSE_KEYWORDS = frozenset({"requires", "ensures", "reads", "modifies", "decreases", "invariant"})
+
+
+
+@dataclass(eq=False, slots=True)
+class Node:
+    kind: str
+    role: str
+    first: int
+    """The index of its first token; -1 until it is known."""
+    last: int
+    name: str = ""
+    name_at: int = -1
+    parent: Node = field(init=False, repr=False)
+    """The root is its own parent."""
+    children: list[Node] = field(default_factory=list, repr=False)
+    own: list[str] = field(default_factory=list)
+    """Its tokens that no smaller node covers, less any that is the `name` of a variable or a reference."""
+    binding: str | int | None = None
+    """A full name, or for a local variable or the target of a jump, the index of a token that identifies it."""
+    type: str | None = None
+    """Without subset constraints: `nat` is `int`."""
+    exact_type: str | None = None
+    """A variable's type with its constraints."""
+    ghost: bool = False
+
+    def walk(self) -> Iterator[Node]:
+        """This node and all below it, in the order of the text."""
+        stack = [self]
+        while stack:
+            node = stack.pop()
+            yield node
+            stack.extend(reversed(node.children))
+
+    def lineage(self) -> Iterator[Node]:
+        """This node and all that enclose it."""
+        node = self
+        while node.parent is not node:
+            yield node
+            node = node.parent
+        yield node
+
+    def parts(self, role: str) -> list[Node]:
+        return [child for child in self.children if child.role == role]
+
+    def part(self, role: str) -> Node | None:
+        return next((child for child in self.children if child.role == role), None)
+
+    def clauses(self, keyword: str) -> list[Node]:
+        return [clause for clause in self.parts("Clause") if clause.name == keyword]
+
+
+type Address = tuple[str, ...]
+"""The names that lead from the top of a file to a declaration."""
+
+
+class Tree:
+    def __init__(self, text: str, words: list[str], starts: list[int], rows: list[Any]) -> None:
+        self.text, self.data, self.words, self.starts = text, text.encode(), words, starts
+        self.resolved = False
+        self._rows: list[Node] = []
+        for kind, role, parent, first, last, name in rows:
+            node = Node(kind, role, self.token_at(first), self.token_at(last), name_at=self.token_at(name))
+            if node.name_at >= 0:
+                node.name = words[node.name_at]
+            if parent >= 0:
+                self._rows[parent].children.append(node)
+            self._rows.append(node)
+        for node in reversed(self._rows):
+            self._settle(node)
+        self.root = self._rows[0].parent = self._rows[0]
+        self.root.first, self.root.last = 0, len(words) - 1
+        self._share_tokens()
+
+    def learn(self, facts: Iterable[Any]) -> None:
+        member = self.root
+        for node, fact in zip(self._rows, facts, strict=True):
+            node.binding, node.type, node.exact_type, node.ghost = fact
+            member = node if node.role == "Members" else member
+            if isinstance(node.binding, int):
+                # A refining method can use the locals of the method that it refines.
+                token = self.token_at(node.binding)
+                node.binding = token if member.first <= token <= member.last else f"inherited {node.name}"
+        self.resolved = True
+
+    def start(self, node: Node) -> int:
+        return self.starts[node.first]
+
+    def end(self, node: Node) -> int:
+        return self.after(node.last)
+
+    def after(self, token: int) -> int:
+        return self.starts[token] + len(self.words[token].encode())
+
+    def source(self, node: Node) -> str:
+        return self.data[self.start(node) : self.end(node)].decode()
+
+    def tokens(self, node: Node) -> list[str]:
+        return self.words[node.first : node.last + 1]
+
+    def token_at(self, offset: int | None) -> int:
+        """The token that holds an offset, or -1. The parser splits the `0.1` of `pair.0.1`, so it may start earlier."""
+        return -1 if offset is None else bisect_right(self.starts, offset) - 1
+
+    def declarations(self) -> dict[Address, Node]:
+        """Every module, type and member, outer ones first. Of two with one address, the later stands."""
+        found: dict[Address, Node] = {}
+
+        def visit(scope: Node, address: Address) -> None:
+            for member in scope.parts("Members"):
+                found[*address, member.name] = member
+                visit(member, (*address, member.name))
+
+        visit(self.root, ())
+        return found
+
+    def _settle(self, node: Node) -> None:
+        """Put the children in order, and mend the spans that Dafny gets wrong."""
+        if node.children:
+            kids = sorted((kid for kid in node.children if kid.first >= 0), key=lambda kid: kid.first)
+            node.children = self._group_clauses(list(self._lift_labels(kids)))
+        if node.first < 0 or node.last < node.first:
+            node.first, node.last = len(self.words), -1
+        for child in node.children:
+            child.parent = node
+            node.first, node.last = min(node.first, child.first), max(node.last, child.last)
+        if node.last < 0:
+            node.first = -1
+        elif node.kind == "Label":
+            node.first -= self.words[node.first - 1] == "label"
+            node.last += 1
+        elif node.kind == "HideRevealStmt":
+            node.last = self.words.index(";", node.last)
+        elif node.kind == "VarDeclPattern":
+            while self.words[node.first - 1] in ("ghost", "var"):
+                node.first -= 1
+        elif node.role == "Members":
+            self._name_declaration(node)
+
+    def _name_declaration(self, node: Node) -> None:
+        if node.kind in IMPORTS:
+            node.name = " ".join(self.tokens(node))
+        while node.kind == "Module" and self.words[node.name_at - 1] == ".":
+            node.name_at -= 2
+            node.name = f"{self.words[node.name_at]}.{node.name}"
+
+    def _lift_labels(self, kids: list[Node]) -> Iterator[Node]:
+        """A label stands before its statement, whether or not Dafny attaches it."""
+        for kid in kids:
+            labels = kid.parts("Labels")
+            if labels:
+                kid.children = kid.children[len(labels) :]
+                kid.first = labels[-1].last + 1
+                for label in labels:
+                    label.role = kid.role
+                    yield label
+            if kid.kind != "LabeledStatement":
+                yield kid
+
+    def _group_clauses(self, kids: list[Node]) -> list[Node]:
+        grouped: list[Node] = []
+        for kid in kids:
+            if kid.role not in CLAUSE_ROLES:
+                grouped.append(kid)
+                continue
+            before = range(kid.first - 1, grouped[-1].last if grouped else -1, -1)
+            keyword = next((at for at in before if self.words[at] in CLAUSE_KEYWORDS), None)
+            if keyword is not None:
+                first = keyword - kid.role.startswith("Yield")
+                grouped.append(Node("Clause", "Clause", first, kid.last, self.words[keyword]))
+            clause = kid.parent = grouped[-1]
+            clause.children.append(kid)
+            clause.last = kid.last + (self.words[kid.last + 1 : kid.last + 2] == [";"] and kid.role != "Reads")
+        return grouped
+
+    def _share_tokens(self) -> None:
+        owners = [self.root] * len(self.words)
+        nodes = list(self.root.walk())
+        for node in sorted(nodes, key=lambda node: node.first - node.last):
+            owners[node.first : node.last + 1] = [node] * (node.last - node.first + 1)
+        names = {node.name_at for node in nodes if node.kind in NAMES or node.kind in VARIABLES}
+        for at, word in enumerate(self.words):
+            if at not in names:
+                owners[at].own.append(word)

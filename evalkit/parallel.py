@@ -1,0 +1,30 @@
+"""Map over many items on threads, holding only a window of them at a time.
+
+After an error or an interrupt nothing more is started.
+"""
+
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from queue import SimpleQueue
+
+
+def as_finished[T, R](function: Callable[[T], R], items: Iterable[T], threads: int) -> Generator[tuple[T, R]]:
+    """Each item with its result. A slow one holds up no other."""
+    finished: SimpleQueue[Future[tuple[T, R]]] = SimpleQueue()
+    executor, running = ThreadPoolExecutor(threads, "evalkit"), 0
+    try:
+        for item in items:
+            executor.submit(lambda item: (item, function(item)), item).add_done_callback(finished.put)
+            running += 1
+            while running >= 2 * threads or not finished.empty():
+                running -= 1
+                yield finished.get().result()
+        for _ in range(running):
+            yield finished.get().result()
+    finally:
+        executor.shutdown(wait=False, cancel_futures=True)
+
+
+def in_order[T, R](function: Callable[[T], R], items: Iterable[T], threads: int) -> list[R]:
+    results = {at: result for (at, _), result in as_finished(lambda pair: function(pair[1]), enumerate(items), threads)}
+    return [results[at] for at in range(len(results))]

@@ -1,0 +1,118 @@
+"""Turn the arguments of a run into the grid that they ask for. What they leave out comes from the run being resumed."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from evalkit import store
+from evalkit.errors import InputError, listed, require_positive, suggest
+from evalkit.files import PathLike
+from evalkit.grader import Grader, settings
+from evalkit.models.model import Model, ModelLike, as_model, describe
+from evalkit.prompts import Messages, Wording, find_feedback, find_prompt
+from evalkit.store import Key, Row
+from evalkit.suites import load_suite
+from evalkit.task import Task
+from evalkit.verdict import Verdict
+
+type PromptLike = PathLike | Callable[[Task], str | Messages]
+type FeedbackLike = PathLike | Callable[[Verdict], str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    tasks: dict[str, Task]
+    models: dict[str, Model]
+    prompts: dict[str, Wording]
+    feedback: Wording
+    k: int
+    turns: int
+    strict: bool
+    grader: Grader
+
+    def __post_init__(self) -> None:
+        require_positive(k=self.k, turns=self.turns)
+        if not isinstance(self.strict, bool):
+            raise InputError(f"strict must be true or false, not {self.strict!r}.")
+
+    def __len__(self) -> int:
+        return self.k * len(self.tasks) * len(self.models) * len(self.prompts)
+
+    def samples(self) -> Iterator[Key]:
+        """Every cell gets its first sample before any gets its second, so a run that stops early is balanced."""
+        for sample, task, prompt, model in product(range(self.k), self.tasks, self.prompts, self.models):
+            yield Key(task, model, prompt, sample)
+
+    def parameters(self) -> Row:
+        task = next(iter(self.tasks.values()))
+        return {
+            **{"command": "run", "suite": task.suite, "job": task.job, "strip": task.strip, **settings(self.grader)},
+            **{"k": int(self.k), "turns": int(self.turns), "strict": self.strict},
+            "models": {label: describe(model) for label, model in self.models.items()},
+            "prompts": {label: {"template": prompt.template} for label, prompt in self.prompts.items()},
+            "feedback": self.feedback.template,
+        }
+
+
+def stored_parameters(folder: Path) -> Row:
+    """The parameters of the run in a folder, or none."""
+    header = store.stored_header(folder)
+    if header and header["parameters"]["command"] != "run":
+        raise InputError(f"{folder} holds rescored replies, which a run cannot add to. Choose another folder.")
+    return header["parameters"] if header else {}
+
+
+def choose_tasks(
+    folder: Path, suite: PathLike | None, problems: Iterable[str] | None, grader: Grader, **posing: Any
+) -> dict[str, Task]:
+    stored = stored_parameters(folder)
+    if suite is not None:
+        return load_suite(suite, problems=problems, grader=grader, **posing | {"job": posing["job"] or "proof"})
+    if not (tasks := store.read_tasks(folder)):
+        raise InputError(f"name a suite: {folder} holds no run to resume.")
+    for name in ("job", "strip"):
+        if posing[name] not in (None, stored[name]):
+            raise InputError(f"{folder} holds a different run: {name} was {stored[name]!r} and is now {posing[name]!r}.")
+    names = list(tasks) if problems is None else listed("problems", problems)
+    if unknown := [name for name in names if name not in tasks]:
+        raise InputError(f'no task "{unknown[0]}" in {folder}. {suggest(unknown[0], tasks)}')
+    return {name: tasks[name] for name in names}
+
+
+def choose_models(given: Iterable[ModelLike] | None, stored: Row) -> dict[str, Model]:
+    if given is not None:
+        return _by_label("models", [as_model(model) for model in listed("models", given)])
+    if not stored.get("models"):
+        raise InputError("name at least one model.")
+    _require_stored("model", {label: about["model"] for label, about in stored["models"].items()})
+    return {label: as_model(about | {"label": label}) for label, about in stored["models"].items()}
+
+
+def choose_prompts(given: Iterable[PromptLike] | None, stored: Row, language: str) -> dict[str, Wording]:
+    if given is not None or not stored:
+        return _by_label("prompts", [find_prompt(one, language) for one in listed("prompts", ["base"] if given is None else given)])
+    templates = {label: about["template"] for label, about in stored["prompts"].items()}
+    _require_stored("prompt", templates)
+    return {label: Wording(label, template) for label, template in templates.items()}
+
+
+def choose_feedback(given: FeedbackLike | None, stored: Row) -> Wording:
+    if given is not None or not stored:
+        return find_feedback(given or "base")
+    _require_stored("feedback", {"feedback": stored["feedback"]})
+    return Wording("feedback", stored["feedback"])
+
+
+def _require_stored(what: str, definitions: dict[str, object]) -> None:
+    if functions := [label for label, definition in definitions.items() if definition is None]:
+        raise InputError(f'the {what} "{functions[0]}" is a Python function, which a run folder cannot hold. Pass it again.')
+
+
+def _by_label[T: (Model, Wording)](what: str, items: list[T]) -> dict[str, T]:
+    labelled: dict[str, T] = {}
+    for item in items:
+        if labelled.setdefault(item.label, item) != item:
+            raise InputError(f'two {what} have the label "{item.label}". Give each a name of its own.')
+    return labelled

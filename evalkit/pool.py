@@ -1,0 +1,143 @@
+"""Warm worker processes, shared by everything in this process that needs a verifier.
+
+A verifier can hang with the interpreter's lock held, ignore its own limits, or abort. So deadlines
+and the memory cap are kept here, outside it, and enforced by killing its whole process group.
+No member of that group outlives this process, however this process ends.
+"""
+
+import atexit
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing import Pipe
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from evalkit.verdict import Category
+
+MEMORY_CAP = 4 << 30
+"""For a worker and its solver together. Past it, the call in hand is a TIMEOUT."""
+RETIRE_AT = 1 << 30
+"""A worker that has grown past this is replaced between calls."""
+POLL_SECONDS = 0.25
+
+# The guard reads a pipe that only this process holds open. When that closes, it kills its group.
+GUARD = ("/bin/sh", "-c", "read _; kill -s KILL 0")
+INHERITED = ("PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH", "PYTHONDONTWRITEBYTECODE")
+
+
+class WorkerLostError(Exception):
+    """A call did not return. `backstop` names the limit that ended it, and is None for a crash."""
+
+    def __init__(self, message: str, backstop: str | None = None) -> None:
+        super().__init__(message)
+        self.backstop = backstop
+        self.category = Category.TIMEOUT if backstop else Category.VERIFIER_ERROR
+
+
+class Worker:
+    def __init__(self) -> None:
+        self.started: set[object] = set()
+        """The start-up steps that it has run."""
+        self._connection, theirs = Pipe()
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        self._guard = subprocess.Popen(GUARD, stdin=subprocess.PIPE, stdout=self._log, stderr=self._log, process_group=0)
+        environment = {name: os.environ[name] for name in INHERITED if name in os.environ}
+        self.process = psutil.Popen(
+            [sys.executable, "-P", "-m", "evalkit.worker", str(theirs.fileno())],
+            env=environment | {"PYTHONPATH": str(Path(__file__).parent.parent)},
+            stdin=subprocess.DEVNULL,
+            stdout=self._log,
+            stderr=self._log,
+            pass_fds=[theirs.fileno()],
+            process_group=self._guard.pid,
+        )
+        theirs.close()
+
+    @property
+    def alive(self) -> bool:
+        return self.process.poll() is None
+
+    def call(self, seconds: float, function: Callable[..., Any], *arguments: object) -> Any:
+        try:
+            outcome, value = self._exchange(seconds, function, arguments)
+            if outcome == "crashed":
+                raise WorkerLostError(f"the verifier crashed: {value}")
+        except BaseException:
+            self.kill()
+            raise
+        if outcome == "refused":
+            raise value
+        return value
+
+    def _exchange(self, seconds: float, function: Callable[..., Any], arguments: tuple[object, ...]) -> Any:
+        deadline = time.monotonic() + seconds
+        try:
+            self._connection.send((function, arguments))
+            while not self._connection.poll(min(POLL_SECONDS, seconds)):
+                if time.monotonic() > deadline:
+                    raise WorkerLostError(f"stopped by the wall clock after {seconds:g} s", "wall")
+                if self._memory() > MEMORY_CAP:
+                    raise WorkerLostError(f"stopped at the memory cap of {MEMORY_CAP >> 20} MB", "memory")
+                if not self.alive:
+                    raise EOFError
+            return self._connection.recv()
+        except (EOFError, OSError):
+            self._log.seek(0)
+            last_words = self._log.read(300).decode(errors="replace").strip().partition("\n")[0]
+            raise WorkerLostError(f"the verifier crashed: {last_words or 'its process died'}") from None
+
+    def _memory(self) -> int:
+        with suppress(psutil.Error):
+            return sum(process.memory_info().rss for process in [self.process, *self.process.children(recursive=True)])
+        return 0
+
+    def kill(self) -> None:
+        if self._guard.returncode is None:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._guard.pid, signal.SIGKILL)
+            self._guard.communicate()
+            self.process.wait()
+            self._connection.close()
+            self._log.close()
+
+
+_idle: list[Worker] = []
+
+
+def take() -> Worker:
+    """The warmest idle worker, or a new one."""
+    while True:
+        try:
+            worker = _idle.pop()
+        except IndexError:
+            return Worker()
+        if worker.alive:
+            return worker
+        worker.kill()
+
+
+def give_back(worker: Worker) -> None:
+    with suppress(psutil.Error):
+        if worker.alive and worker.process.memory_info().rss < RETIRE_AT:
+            _idle.append(worker)
+            return
+    worker.kill()
+
+
+@atexit.register
+def close() -> None:
+    """End the idle workers. New ones start when they are needed."""
+    while _idle:
+        _idle.pop().kill()
+
+
+# A forked child must not talk to its parent's workers.
+os.register_at_fork(after_in_child=_idle.clear)

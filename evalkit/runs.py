@@ -1,0 +1,93 @@
+"""Read run folders."""
+
+from __future__ import annotations
+
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from evalkit import store
+from evalkit.errors import InputError
+from evalkit.files import PathLike
+from evalkit.suites import natural
+from evalkit.task import Task
+from evalkit.verdict import Verdict, from_record
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+COLUMNS = {
+    **dict.fromkeys(("run", "suite", "job", "strip", "task", "task_hash", "tier", "family", "model", "prompt"), "str"),
+    **dict.fromkeys(("sample", "turn"), "int64"),
+    "category": "str",
+    **dict.fromkeys(("passed", "strict"), "bool"),
+    "body_changed": "boolean",
+    **dict.fromkeys(("spec_changed", "task_assumes"), "bool"),
+    "resource_count": "int64",
+    **dict.fromkeys(("backstop", "stop_reason"), "str"),
+    **dict.fromkeys(("input_tokens", "output_tokens"), "Int64"),
+}
+
+
+class Run(os.PathLike[str]):
+    """A run folder. It can be used wherever a path can."""
+
+    def __init__(self, folder: PathLike) -> None:
+        self.folder = Path(folder)
+        self.parameters: dict[str, Any] = store.read_header(self.folder)["parameters"]
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.folder)!r})"
+
+    @cached_property
+    def tasks(self) -> dict[str, Task]:
+        """The tasks as they were posed."""
+        return store.read_tasks(self.folder)
+
+    def verdicts(self) -> pd.DataFrame:
+        """One row for each sample and turn."""
+        import pandas as pd  # noqa: PLC0415
+
+        about = {
+            name: {"run": str(self.folder), "tier": task.tier, "family": task.family, "task_assumes": bool(task.assumptions)}
+            for name, task in self.tasks.items()
+        }
+        rows = {}
+        for row in store.read_verdicts(self.folder):
+            if row["task"] not in about:
+                raise InputError(f'{self.folder / "tasks.jsonl"} lacks the task "{row["task"]}", which has verdicts.')
+            whole = row | about[row["task"]] | {"strict": row["passed"] and not row["body_changed"]}
+            rows[store.key_of(row)] = [whole.get(column) for column in COLUMNS]
+        rank = {name: at for at, name in enumerate(sorted(about, key=natural))}
+        order = sorted(rows, key=lambda key: (rank[key.task], key))
+        return pd.DataFrame([rows[key] for key in order], columns=list(COLUMNS)).astype(COLUMNS)
+
+    def replies(self) -> pd.DataFrame:
+        """One row for each reply, with its text, its reasoning and the messages that asked for it."""
+        import pandas as pd  # noqa: PLC0415
+
+        # Arrow-backed strings cannot hold the lone surrogates that a reply may.
+        rows = pd.DataFrame(store.read_replies(self.folder), dtype=object)
+        return rows.astype({"sample": "int64", "turn": "int64"}) if len(rows) else rows.reindex(columns=[*store.Key._fields, "text"])
+
+    def verdict(self, task: str, model: str, prompt: str, sample: int = 0, turn: int = 0) -> Verdict:
+        """One verdict in full: the text that was verified, the diagnostics and the outcome of each declaration."""
+        key = store.Key(task, model, prompt, sample, turn)
+        found = [row for row in store.read_verdicts(self.folder) if store.key_of(row) == key]
+        if not found:
+            raise InputError(f"{self.folder} has no verdict for {key._asdict()}.")
+        return from_record(found[-1])
+
+
+def load_verdicts(*folders: PathLike) -> pd.DataFrame:
+    """The verdicts of any number of runs, as one tidy table."""
+    import pandas as pd  # noqa: PLC0415
+
+    if not folders:
+        raise InputError("name at least one run folder.")
+    distinct = {Path(folder).resolve(): folder for folder in folders}
+    return pd.concat([Run(folder).verdicts() for folder in distinct.values()], ignore_index=True)

@@ -1,0 +1,164 @@
+"""Find a suite's files and pose them as tasks."""
+
+import re
+import tomllib
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from evalkit.errors import InputError, listed, suggest
+from evalkit.files import BUNDLED, PathLike, read_text
+from evalkit.grader import Grader, pose, threads
+from evalkit.parallel import in_order
+from evalkit.task import Task
+
+JOBS = ("proof",)
+DAFNYBENCH = ("DafnyBench", "dataset", "ground_truth")
+
+
+class TaskEntry(BaseModel):
+    """A `[tasks.NAME]` table of suite.toml."""
+
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    description: str = ""
+    tier: str = ""
+    family: str = ""
+    targets: list[str] = []
+    impossible: bool | None = None
+    needs_proof: bool | None = None
+
+
+class Manifest(BaseModel):
+    """suite.toml."""
+
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    name: str = ""
+    description: str = ""
+    strip: str = "hints"
+    libraries: list[str] = []
+    options: list[str] = []
+    impossible: bool = False
+    needs_proof: bool | None = None
+    tasks: dict[str, TaskEntry] = {}
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    manifest: Manifest
+    files: dict[str, Path]
+    libraries: dict[str, str]
+    published: bool = False
+    """Its files cannot be mended, so one that this toolchain rejects is kept as a task with a defect."""
+
+    def no_such_task(self, name: str) -> str:
+        return f'no task "{name}" in suite {self.name}. {suggest(name, self.files)}'
+
+    def pose(self, names: Iterable[str], grader: Grader, *, job: str, strip: str | None, comments: bool) -> dict[str, Task]:
+        if job not in JOBS:
+            raise InputError(f'no job "{job}". {suggest(job, JOBS)}')
+        names = list(dict.fromkeys(names))
+        if unknown := [name for name in names if name not in self.files]:
+            raise InputError(self.no_such_task(unknown[0]))
+
+        def pose_one(name: str) -> Task:
+            entry = self.manifest.tasks.get(name, TaskEntry())
+            task = replace(self._unposed(name, entry), job=job, strip=strip or self.manifest.strip)
+            return pose(grader, task, entry.targets, comments=comments)
+
+        tasks = in_order(pose_one, names, threads(grader))
+        if (broken := [task for task in tasks if task.defect]) and not self.published:
+            others = f" {len(broken) - 1} more of its files cannot be posed either." if broken[1:] else ""
+            raise InputError(f"{self.files[broken[0].name]} cannot be posed: {broken[0].defect}.{others}")
+        return {task.name: task for task in tasks}
+
+    def _unposed(self, name: str, entry: TaskEntry) -> Task:
+        return Task(
+            name=name,
+            text="",
+            source=read_text(self.files[name]),
+            suite=self.name,
+            description=entry.description,
+            tier=entry.tier,
+            family=entry.family,
+            libraries=self.libraries,
+            options=tuple(self.manifest.options),
+            impossible=self.manifest.impossible if entry.impossible is None else entry.impossible,
+            needs_proof=self.manifest.needs_proof if entry.needs_proof is None else entry.needs_proof,
+        )
+
+
+def load_suite(
+    suite: PathLike,
+    *,
+    problems: Iterable[str] | None = None,
+    job: str = "proof",
+    strip: str | None = None,
+    comments: bool = False,
+    grader: Grader | None = None,
+) -> dict[str, Task]:
+    """The tasks of a built-in suite, a folder of `.dfy` files, one such file, or a checkout of DafnyBench, by name.
+
+    `strip` defaults to the suite's own level. Comments are removed unless `comments` is set.
+    """
+    found = find_suite(suite)
+    names = found.files if problems is None else listed("problems", problems)
+    return found.pose(names, grader or Grader(), job=job, strip=strip, comments=comments)
+
+
+def built_in() -> list[str]:
+    return sorted(path.parent.name for path in BUNDLED.glob("solutions/*/suite.toml"))
+
+
+def find_suite(suite: PathLike) -> Suite:
+    path = BUNDLED / "solutions" / suite if suite in built_in() else Path(suite)
+    if path.is_file():
+        return replace(_open(path.parent), files={path.stem: path})
+    if not path.is_dir():
+        raise InputError(f'no suite, folder or file "{suite}". {suggest(str(suite), built_in())}')
+    for depth in range(len(DAFNYBENCH) + 1):
+        folder = path.joinpath(*DAFNYBENCH[depth:])
+        if folder.is_dir() and folder.resolve().parts[-3:] == DAFNYBENCH:
+            return replace(_open(folder), name="dafnybench", published=True)
+    found = _open(path)
+    if not found.files:
+        raise InputError(f"{path} holds no .dfy file to pose as a task.")
+    return found
+
+
+def _open(folder: Path) -> Suite:
+    manifest = _read_manifest(folder / "suite.toml")
+    libraries = {}
+    for pattern in manifest.libraries:
+        paths = [] if not pattern or Path(pattern).is_absolute() else sorted(folder.glob(pattern))
+        if not paths:
+            raise InputError(f'{folder / "suite.toml"}: the library "{pattern}" matches no file, relative to the suite.')
+        libraries |= {path.relative_to(folder).as_posix(): read_text(path) for path in paths}
+    paths = [path for path in folder.iterdir() if path.suffix.lower() == ".dfy" and not path.name.startswith(".")]
+    files = {path.stem: path for path in sorted(paths, key=lambda path: natural(path.stem)) if path.name not in libraries}
+    suite = Suite(manifest.name or folder.resolve().name, manifest, files, libraries)
+    if unknown := sorted(manifest.tasks.keys() - files.keys()):
+        raise InputError(f"{folder / 'suite.toml'}: {suite.no_such_task(unknown[0])}")
+    return suite
+
+
+def _read_manifest(path: Path) -> Manifest:
+    try:
+        return Manifest(**tomllib.loads(read_text(path))) if path.exists() else Manifest()
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: {error}.") from None
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key, fields = ".".join(map(str, fault["loc"])), (TaskEntry if fault["loc"][2:] else Manifest).model_fields
+        unknown = f"is not a setting. {suggest(str(fault['loc'][-1]), fields)}"
+        raise InputError(f"{path}: `{key}` {unknown if fault['type'] == 'extra_forbidden' else f'is wrong: {fault['msg']}.'}") from None
+
+
+def natural(name: str) -> list[Any]:
+    """A sort key under which p2 comes before p10."""
+    return [int(part) if at % 2 else part for at, part in enumerate(re.split("([0-9]+)", name))]
