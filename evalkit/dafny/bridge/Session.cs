@@ -114,8 +114,11 @@ public class Session {
     var token => token.pos,
   };
 
+  // A thread of our own: work here waits for Dafny's threads, and on one core Dafny has only one.
+  static readonly TaskFactory LargeStack = new(Microsoft.Boogie.CustomStackSizePoolTaskScheduler.Create(256 << 20, 1));
+
   static string OnLargeStack(Func<string> work) =>
-    DafnyMain.LargeStackFactory.StartNew(work).GetAwaiter().GetResult();
+    LargeStack.StartNew(work, TaskCreationOptions.HideScheduler).GetAwaiter().GetResult();
 }
 
 /// Nested lists of strings, numbers, booleans and nulls. A serializer would cost more to start than this does to run.

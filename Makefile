@@ -1,0 +1,45 @@
+# Every target builds what it needs under .conda/. Nothing has to be activated.
+PREFIX := $(CURDIR)/.conda
+BIN := .conda/bin
+CONDA := $(shell for tool in micromamba mamba conda; do command -v $$tool >/dev/null && echo $$tool && break; done)
+ENVIRONMENT := .conda/.environment
+INSTALLED := .conda/.installed
+
+.PHONY: setup demo test lint notebooks reproduce bench fuzz
+
+setup: $(INSTALLED)
+
+$(ENVIRONMENT): environment.yml
+	@test -n "$(CONDA)" || { echo "evalkit needs micromamba, mamba or conda on PATH. Install one: https://conda-forge.org/download/" >&2; exit 1; }
+	rm -rf .conda
+	CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true $(CONDA) env create --quiet --prefix "$(PREFIX)" --file environment.yml
+	touch $@
+
+$(INSTALLED): $(ENVIRONMENT) pyproject.toml
+	$(BIN)/python -m pip install --quiet --root-user-action ignore --no-deps --no-build-isolation --editable .
+	$(BIN)/evalkit setup
+	touch $@
+
+demo: $(INSTALLED)
+	$(BIN)/python -m scripts.demo
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+test: lint
+	$(BIN)/python -m pytest tests --numprocesses 2 --dist loadfile
+	$(BIN)/python -m pytest notebooks --nbval --nbval-current-env --nbval-sanitize-with tests/nbval.cfg
+
+notebooks: $(INSTALLED)
+	$(BIN)/python -m scripts.refresh_notebooks
+
+reproduce: $(INSTALLED)
+	$(BIN)/python -m scripts.reproduce $(if $(DAFNY_EVAL),--dafny-eval "$(DAFNY_EVAL)") $(if $(DAFNYBENCH),--dafnybench "$(DAFNYBENCH)")
+
+bench: $(INSTALLED)
+	$(BIN)/python -m bench.speed
+
+fuzz: $(INSTALLED)
+	$(BIN)/python -m bench.fuzz
