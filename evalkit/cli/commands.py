@@ -75,9 +75,13 @@ def guardtest(_: Namespace) -> int:
 
 
 def setup(options: Namespace) -> int:
-    from evalkit.dafny import toolchain
+    from evalkit.dafny import precompile, toolchain
 
     toolchain.install()
+    try:
+        precompile.precompile()
+    except evalkit.ToolchainError as error:
+        print(f"Dafny could not be precompiled, so workers will start more slowly. {error}", file=sys.stderr)
     return doctor(options)
 
 

@@ -26,6 +26,7 @@ RUNTIME_SETTINGS = {
     "DOTNET_TieredPGO": "0",
     "DOTNET_gcConcurrent": "0",
     "DOTNET_GCgen0size": "0x4000000",
+    "DOTNET_ThreadPool_UnfairSemaphoreSpinLimit": "0",
     "DOTNET_EnableDiagnostics": "0",
 }
 
@@ -59,10 +60,11 @@ def _bridge() -> Any:
 
     os.environ.update(toolchain.DOTNET_SETTINGS | RUNTIME_SETTINGS)
     sys.setrecursionlimit(40 * MAX_DEPTH)
-    load("coreclr", runtime_config=str(toolchain.DAFNY.with_suffix(".runtimeconfig.json")))
+    folder = toolchain.PRECOMPILED if toolchain.PRECOMPILED.exists() else toolchain.DAFNY.parent
+    load("coreclr", runtime_config=str(folder / "Dafny.runtimeconfig.json"))
     import clr  # noqa: PLC0415
 
-    clr.AddReference(str(toolchain.DAFNY.with_name("DafnyDriver.dll")))
+    clr.AddReference(str(folder / "DafnyDriver.dll"))
     clr.AddReference(str(toolchain.bridge()))
     from Evalkit import Session  # noqa: PLC0415
 

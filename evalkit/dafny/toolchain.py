@@ -22,6 +22,7 @@ DOTNET = DOTNET_ROOT / "dotnet"
 Z3 = PREFIX / "bin/z3"
 TOOL_FOLDER = PREFIX / "opt/dafny"
 DAFNY = TOOL_FOLDER / f".store/dafny/{DAFNY_VERSION}/dafny/{DAFNY_VERSION}/tools/net8.0/any/Dafny.dll"
+PRECOMPILED = TOOL_FOLDER / f"precompiled-{DAFNY_VERSION}"
 BRIDGE_SOURCES = sorted((Path(__file__).parent / "bridge").glob("*.cs"))
 
 FIXES = {
@@ -55,7 +56,7 @@ def installed() -> dict[str, str | None]:
     runtimes = sorted(DOTNET_ROOT.glob("shared/Microsoft.NETCore.App/8.*"))
     return {
         "dafny": DAFNY_VERSION if DAFNY.exists() else None,
-        "z3": _run(Z3, "--version").split()[2] if Z3.exists() else None,
+        "z3": execute(Z3, "--version").split()[2] if Z3.exists() else None,
         "dotnet": runtimes[-1].name if runtimes else None,
     }
 
@@ -75,7 +76,7 @@ def install() -> None:
     if not DOTNET.exists():
         raise ToolchainError(f"dotnet is not installed: {FIXES['dotnet']}.")
     if not DAFNY.exists():
-        _run(DOTNET, "tool", "install", "dafny", "--version", DAFNY_VERSION, "--tool-path", TOOL_FOLDER)
+        execute(DOTNET, "tool", "install", "dafny", "--version", DAFNY_VERSION, "--tool-path", TOOL_FOLDER)
     bridge()
 
 
@@ -103,11 +104,14 @@ def _compile(target: Path) -> None:
     framework = max(DOTNET_ROOT.glob("packs/Microsoft.NETCore.App.Ref/8.*/ref/net8.0"))
     libraries = [*framework.glob("*.dll"), *DAFNY.parent.glob("*.dll")]
     references = [f"-reference:{path}" for path in libraries]
-    _run(DOTNET, compiler, "-nologo", "-warn:0", "-optimize", "-target:library", f"-out:{target}", *references, *BRIDGE_SOURCES)
+    execute(DOTNET, compiler, "-nologo", "-warn:0", "-optimize", "-target:library", f"-out:{target}", *references, *BRIDGE_SOURCES)
 
 
-def _run(*command: str | Path) -> str:
-    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | DOTNET_SETTINGS, check=False)
+def execute(*command: str | Path) -> str:
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, env=os.environ | DOTNET_SETTINGS, check=False)
+    except OSError as error:
+        raise ToolchainError(f"{command[0]} cannot be run: {error.strerror}.") from None
     if done.returncode:
         raise ToolchainError(f"{Path(command[0]).name} failed:\n{(done.stdout + done.stderr).strip()}")
     return done.stdout

@@ -12,6 +12,7 @@ namespace Evalkit;
 
 static class Verifier {
   static Bpl.ExecutionEngine engine;
+  static Prelude prelude;
 
   /// A row for each batch: declaration, its offset, outcome, resource count, failures.
   /// Once `totalLimit` is spent, the batches that remain are not run.
@@ -19,11 +20,12 @@ static class Verifier {
     if (engine?.Options != program.Options) {
       engine?.Dispose();
       engine = new Bpl.ExecutionEngine(program.Options, new Bpl.EmptyVerificationResultCache(), DafnyMain.LargeThreadScheduler);
+      prelude = new Prelude(program.Options);
     }
     var rows = new List<object>();
     long spent = 0;
     foreach (var module in BoogieGenerator.VerifiableModules(program).ToList()) {
-      foreach (var batch in Batches(program, module)) {
+      foreach (var batch in engine.GetVerificationTasks(prelude.Translate(program, module)).Result) {
         var owner = (ICanVerify)batch.ScopeToken.GetType().GetProperty("CanVerify").GetValue(batch.ScopeToken);
         var place = offset(owner.NavigationRange);
         if (spent >= totalLimit) {
@@ -42,12 +44,6 @@ static class Verifier {
       rows.Add(new object[] { "", null, "Invalid", 0, new[] { failure } });
     }
     return rows.ToArray();
-  }
-
-  static IEnumerable<Bpl.IVerificationTask> Batches(Program program, ModuleDefinition module) {
-    Microsoft.Dafny.Type.ResetScopes();
-    var generator = new BoogieGenerator(program.Reporter, program.ProofDependencyManager);
-    return engine.GetVerificationTasks(generator.DoTranslation(program, module)).Result;
   }
 
   // The kind of obligation, Dafny's message, its offset, and related places. The kind never comes from the message.

@@ -1,0 +1,48 @@
+"""Check that speed changes no verdict: DafnyBench's references, warm against cold.
+
+The cold results are kept in runs/parity, so that a second pass in another order costs only the warm side.
+"""
+
+import json
+import random
+import sys
+from argparse import ArgumentParser
+from pathlib import Path
+
+from tqdm import tqdm
+
+from bench import cold
+from evalkit import Grader, load_suite
+from evalkit.parallel import in_order
+from evalkit.prompts import fenced
+from evalkit.suites import find_suite
+
+RESULTS = Path("runs/parity")
+
+
+def main() -> int:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--dafnybench", default="../shared/data/dafnybench")
+    parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--seed", type=int, default=0, help="chooses the order")
+    options = parser.parse_args()
+    files = find_suite(options.dafnybench).files
+    RESULTS.mkdir(parents=True, exist_ok=True)
+    missing = [name for name in files if not (RESULTS / f"{name}.json").exists()]
+    in_order(lambda name: (RESULTS / f"{name}.json").write_text(json.dumps(cold.verify(files[name]))), missing, options.workers)
+    baseline = {name: json.loads((RESULTS / f"{name}.json").read_text()) for name in files}
+
+    grader = Grader(workers=options.workers, wall=cold.WALL, cache=False)
+    tasks = [task for task in load_suite(options.dafnybench, strip="nothing", grader=grader).values() if baseline[task.name]["exit"] is not None]
+    random.Random(options.seed).shuffle(tasks)
+    verdicts = grader.grade_all((task, fenced(task.source, "dafny")) for task in tqdm(tasks))
+    compared = [(task.name, verdict) for task, verdict in zip(tasks, verdicts, strict=True) if not verdict.backstop]
+    different = [(name, verdict) for name, verdict in compared if cold.summary_of(verdict) != cold.summary(baseline[name])]
+    for name, verdict in different:
+        print(f"{name}: cold {cold.summary(baseline[name])}, warm {verdict.category} {cold.summary_of(verdict)}")
+    print(f"{len(compared) - len(different)} of {len(compared)} agree; the wall clock stopped {len(files) - len(compared)} more.")
+    return bool(different)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

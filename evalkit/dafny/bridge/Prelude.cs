@@ -1,0 +1,71 @@
+// Dafny's prelude, parsed, resolved and type-checked once instead of for every module of every program.
+//
+// That work is a quarter of the time that Dafny spends on a small program. Each translation gets the same
+// declarations, in the same order, as if it had read the file itself, so Z3 is asked the same questions.
+using System.Collections.Generic;
+using System.Linq;
+using System.Reflection;
+using Microsoft.Boogie;
+using Microsoft.Dafny;
+using Bpl = Microsoft.Boogie;
+
+namespace Evalkit;
+
+class Prelude {
+  const BindingFlags Private = BindingFlags.Instance | BindingFlags.NonPublic;
+  static readonly FieldInfo Sink = typeof(BoogieGenerator).GetField("sink", Private);
+  static readonly FieldInfo Predefined = typeof(BoogieGenerator).GetField("<Predef>k__BackingField", Private);
+
+  readonly List<Bpl.Declaration> declarations;
+  readonly object predefined;
+  readonly List<(List<Axiom> Live, List<Axiom> Original)> definitions;
+
+  public Prelude(DafnyOptions options) {
+    var generator = new BoogieGenerator(new BatchErrorReporter(options), new ProofDependencyManager());
+    var program = (Bpl.Program)Sink.GetValue(generator);
+    predefined = generator.Predef;
+    declarations = program.TopLevelDeclarations.ToList();
+    definitions = program.Functions.Select(function => function.OtherDefinitionAxioms)
+      .Concat(program.Constants.Select(constant => constant.DefinitionAxioms))
+      .Select(axioms => ((List<Axiom>)axioms, axioms.ToList())).ToList();
+    if (program.Resolve(options) + program.Typecheck(options) > 0) throw new System.Exception("Dafny's prelude is damaged");
+  }
+
+  public Bpl.Program Translate(Microsoft.Dafny.Program program, ModuleDefinition module) {
+    // A translation attaches axioms of its own to the prelude's functions.
+    foreach (var (live, original) in definitions) {
+      live.Clear();
+      live.AddRange(original);
+    }
+    program.Options.DafnyPrelude = "/dev/null";
+    var generator = new BoogieGenerator(program.Reporter, program.ProofDependencyManager);
+    program.Options.DafnyPrelude = null;
+    Sink.SetValue(generator, new Extension(declarations));
+    Predefined.SetValue(generator, predefined);
+    Microsoft.Dafny.Type.ResetScopes();
+    return generator.DoTranslation(program, module);
+  }
+
+  // A program that starts with checked declarations, and checks only those that follow.
+  class Extension : Bpl.Program {
+    readonly int known;
+
+    public Extension(List<Bpl.Declaration> checkedAlready) {
+      AddTopLevelDeclarations(checkedAlready);
+      known = checkedAlready.Count;
+    }
+
+    Bpl.Program Rest() {
+      var rest = new Bpl.Program();
+      rest.AddTopLevelDeclarations(TopLevelDeclarations.Skip(known));
+      return rest;
+    }
+
+    public override void Resolve(Bpl.ResolutionContext context) {
+      foreach (var declaration in TopLevelDeclarations.Take(known)) declaration.Register(context);
+      Rest().Resolve(context);
+    }
+
+    public override void Typecheck(TypecheckingContext context) => Rest().Typecheck(context);
+  }
+}

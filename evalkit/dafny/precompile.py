@@ -1,0 +1,39 @@
+"""Make a copy of Dafny that is compiled ahead of time, so that a worker starts in half the time.
+
+NuGet's Dafny is bytecode, which every process compiles again as it runs. The copy holds the same
+bytecode with machine code beside it, and workers use the original if there is no copy.
+"""
+
+import os
+import platform
+import shutil
+import tempfile
+from pathlib import Path
+
+from evalkit.dafny.toolchain import DAFNY, DOTNET, DOTNET_ROOT, PRECOMPILED, execute
+from evalkit.parallel import in_order
+
+COMPILER_VERSION = "8.0.30"
+HOT = ("DafnyCore.dll", "DafnyDriver.dll", "System.CommandLine.dll", "System.Reactive.dll", "Boogie.*.dll")
+PROJECT = """<Project Sdk="Microsoft.NET.Sdk">
+  <PropertyGroup><TargetFramework>net8.0</TargetFramework></PropertyGroup>
+  <ItemGroup><PackageDownload Include="Microsoft.NETCore.App.Crossgen2.{platform}" Version="[{version}]" /></ItemGroup>
+</Project>"""
+
+
+def precompile() -> None:
+    if PRECOMPILED.exists():
+        return
+    system = "osx" if platform.system() == "Darwin" else "linux"
+    machine = "x64" if platform.machine() == "x86_64" else "arm64"
+    with tempfile.TemporaryDirectory(dir=PRECOMPILED.parent) as name:
+        scratch = Path(name)
+        (scratch / "fetch.csproj").write_text(PROJECT.format(platform=f"{system}-{machine}", version=COMPILER_VERSION))
+        execute(DOTNET, "restore", scratch / "fetch.csproj", "--packages", scratch / "packages", "--disable-build-servers")
+        compiler = scratch / f"packages/microsoft.netcore.app.crossgen2.{system}-{machine}/{COMPILER_VERSION}/tools/crossgen2"
+        copy = shutil.copytree(DAFNY.parent, scratch / "dafny")
+        runtime = max(DOTNET_ROOT.glob("shared/Microsoft.NETCore.App/8.*"))
+        references = ("-r", runtime / "*.dll", "-r", DAFNY.parent / "*.dll")
+        libraries = [path for pattern in HOT for path in DAFNY.parent.glob(pattern)]
+        in_order(lambda path: execute(compiler, path, "-O", "-o", copy / path.name, *references), libraries, os.cpu_count() or 1)
+        copy.rename(PRECOMPILED)
