@@ -1,0 +1,33 @@
+"""Run the self-checks, a grid that needs no key, and the figures. Everything is written afresh to runs/demo."""
+
+import argparse
+import shutil
+from pathlib import Path
+
+from scripts.execute import NOTEBOOKS, RUNS, execute, one_message, shown
+
+
+def demo(folder: Path) -> None:
+    grid, figures = folder / "grid", folder / "figures"
+    steps: dict[str, tuple[str, dict[str, object]]] = {
+        "01_calibration.ipynb": ("Checking the grader against known answers", {}),
+        "02_grid.ipynb": ("Grading the oracle and none baselines on the core suite", {"out": str(grid)}),
+        "04_figures.ipynb": ("Drawing the figures from the recorded replies' verdicts in data/", {"out": str(figures)}),
+    }
+    # An earlier demo's grid would be resumed, or refused if the suite has changed since.
+    for earlier in (grid, figures):
+        shutil.rmtree(earlier, ignore_errors=True)
+    for name in steps:
+        (folder / name).unlink(missing_ok=True)
+    for number, (name, (doing, parameters)) in enumerate(steps.items(), 1):
+        print(f"[{number}/{len(steps)}] {doing}", flush=True)
+        execute(NOTEBOOKS / name, folder / name, **parameters)
+    print("\nEvery self-check passed.\n\nFigures:", *map(shown, sorted(figures.glob("*.png"))), sep="\n  ")
+    print("Executed notebooks:", *(shown(folder / name) for name in steps), sep="\n  ")
+    print(f"The grid's verdicts:\n  .conda/bin/evalkit report {shown(grid)}")
+
+
+if __name__ == "__main__":
+    argparse.ArgumentParser(prog="python -m scripts.demo", description=__doc__).parse_args()
+    with one_message():
+        demo(RUNS / "demo")
