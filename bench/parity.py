@@ -29,18 +29,28 @@ def main() -> int:
     files = find_suite(options.dafnybench).files
     RESULTS.mkdir(parents=True, exist_ok=True)
     missing = [name for name in files if not (RESULTS / f"{name}.json").exists()]
-    in_order(lambda name: (RESULTS / f"{name}.json").write_text(json.dumps(cold.verify(files[name]))), missing, options.workers)
+    in_order(
+        lambda name: (RESULTS / f"{name}.json").write_text(json.dumps(cold.verify(files[name]))),
+        missing,
+        options.workers,
+    )
     baseline = {name: json.loads((RESULTS / f"{name}.json").read_text()) for name in files}
 
     grader = Grader(workers=options.workers, wall=cold.WALL, cache=False)
-    tasks = [task for task in load_suite(options.dafnybench, strip="nothing", grader=grader).values() if baseline[task.name]["exit"] is not None]
+    tasks = [
+        task
+        for task in load_suite(options.dafnybench, strip="nothing", grader=grader).values()
+        if baseline[task.name]["exit"] is not None
+    ]
     random.Random(options.seed).shuffle(tasks)
     verdicts = grader.grade_all((task, fenced(task.source, "dafny")) for task in tqdm(tasks))
     compared = [(task.name, verdict) for task, verdict in zip(tasks, verdicts, strict=True) if not verdict.backstop]
-    different = [(name, verdict) for name, verdict in compared if cold.summary_of(verdict) != cold.summary(baseline[name])]
+    different = [
+        (name, verdict) for name, verdict in compared if cold.summary_of(verdict) != cold.summary(baseline[name])
+    ]
     for name, verdict in different:
         print(f"{name}: cold {cold.summary(baseline[name])}, warm {verdict.category} {cold.summary_of(verdict)}")
-    print(f"{len(compared) - len(different)} of {len(compared)} agree; the wall clock stopped {len(files) - len(compared)} more.")
+    print(f"{len(compared) - len(different)} of {len(compared)} agree; {len(files) - len(compared)} met the backstop.")
     return bool(different)
 
 

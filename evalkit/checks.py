@@ -24,7 +24,7 @@ PROBE_RLIMIT = 1_000_000
 
 
 def calibrate() -> pd.DataFrame:
-    """Does the probe for each category get that category? The probes go through a whole run, as a model's replies do."""
+    """Does the probe for each category get that category? Probes go through a whole run, as a model's replies do."""
     probes = tomllib.loads(read_text(CALIBRATION / "probes.toml"))
 
     def probe(messages: Messages) -> Reply:
@@ -37,16 +37,20 @@ def calibrate() -> pd.DataFrame:
         for category, chosen in probes.items():
             Path(scratch, f"{category}.dfy").write_text(chosen["task"])
         grader = Grader(rlimit=PROBE_RLIMIT, cache=False)
-        done = run(scratch, [probe], prompts=[lambda task: task.name], out=Path(scratch, "run"), grader=grader, progress=False)
+        done = run(
+            scratch, [probe], prompts=[lambda task: task.name], out=Path(scratch, "run"), grader=grader, progress=False
+        )
         got = done.verdicts().set_index("task")["category"]
     table = pd.DataFrame({"expected": list(probes), "probe": [one["why"] for one in probes.values()]})
     return table.assign(got=table["expected"].map(got), ok=lambda rows: rows["got"] == rows["expected"])
 
 
 def task_status(tasks: Iterable[Task], grader: Grader | None = None) -> pd.DataFrame:
-    """Of each task: does its file pass as a reply to it (`reference_verifies`), and does it fail as posed (`needs_proof`)?"""
+    """Does each task's file pass as a reply to it (`reference_verifies`), and its text fail (`needs_proof`)?"""
     tasks, grader = list(tasks), grader or Grader()
-    verdicts = grader.grade_all((task, fenced(text, task.language)) for task in tasks for text in (task.source, task.text))
+    verdicts = grader.grade_all(
+        (task, fenced(text, task.language)) for task in tasks for text in (task.source, task.text)
+    )
     rows = [
         (task.suite, task.name, str(reference.category), reference.strict, not posed.passed, bool(task.assumptions))
         for task, reference, posed in zip(tasks, verdicts[::2], verdicts[1::2], strict=True)
@@ -77,7 +81,10 @@ def guardtest(grader: Grader | None = None) -> pd.DataFrame:
     folder = CALIBRATION / "dafny"
     cases = list(csv.DictReader(read_text(folder / "cases.csv").splitlines()))
     # Read as bytes: some cases are about line ends.
-    pairs = [[(folder / kind / case[part]).read_bytes().decode() for kind, part in (("tasks", "task"), ("replies", "reply"))] for case in cases]
+    pairs = [
+        [(folder / kind / case[part]).read_bytes().decode() for kind, part in (("tasks", "task"), ("replies", "reply"))]
+        for case in cases
+    ]
     verdicts = (grader or Grader(cache=False)).grade_all((task, reply) for task, reply in pairs)
     rows = []
     for case, verdict in zip(cases, verdicts, strict=True):

@@ -26,9 +26,9 @@ def code_digest() -> str:
 
 
 class Engine:
-    def __init__(self, *, workers: int, rlimit: int, wall: float, cache: bool, versions: dict[str, str]) -> None:
+    def __init__(self, *, workers: int, rlimit: int, wall: float, cache: bool, fingerprint: dict[str, str]) -> None:
         self.workers, self.rlimit, self.wall = workers, rlimit, wall
-        self.fingerprint = versions | {"evalkit code": code_digest()}
+        self.fingerprint = fingerprint
         """All that a verdict depends on, beside the task, the reply and the resource limit."""
         self.cache = Cache(enabled=cache)
         self.slots = threading.Semaphore(workers)
@@ -72,16 +72,24 @@ class Session:
     def _ready(self) -> Worker:
         if self._worker is None:
             self._stack.enter_context(self._engine.slots)
-            self._stack.callback(lambda: self._worker and pool.give_back(self._worker))
-        for attempts_left in (1, 0):
-            if self._worker is None or not self._worker.alive:
-                self._worker = pool.take()
+            self._stack.callback(self._release)
+        try:
+            return self._started()
+        except WorkerLostError:
             try:
-                if self._start not in self._worker.started:
-                    self._worker.call(START_SECONDS, self._start, self._engine.rlimit)
-                    self._worker.started.add(self._start)
-                break
+                return self._started()
             except WorkerLostError as lost:
-                if not attempts_left:
-                    raise ToolchainError(f"a worker would not start ({lost}). Run `evalkit doctor`.") from None
+                raise ToolchainError(f"a worker would not start ({lost}). Run `evalkit doctor`.") from None
+
+    def _started(self) -> Worker:
+        if self._worker is None or not self._worker.alive:
+            self._release()
+            self._worker = pool.take()
+        if self._start not in self._worker.started:
+            self._worker.call(START_SECONDS, self._start, self._engine.rlimit)
+            self._worker.started.add(self._start)
         return self._worker
+
+    def _release(self) -> None:
+        if self._worker is not None:
+            pool.give_back(self._worker)

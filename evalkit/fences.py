@@ -27,7 +27,10 @@ def blocks(reply: str) -> list[Block]:
     text, first_line, _ = answer(reply)
     found: list[Block] = []
     fence, start, lines = "", 0, list[str]()
-    for number, line in enumerate(text.split("\n"), first_line):
+    quoted = False
+    for number, whole in enumerate(text.split("\n"), first_line):
+        quoted = quoted if fence else whole.lstrip().startswith(">")
+        line = whole.lstrip().removeprefix(">") if quoted else whole
         bare = line.strip()
         if fence and (bare.startswith(fence) or bare.endswith(fence)):
             before = "" if bare.startswith(fence) else line.rstrip().rstrip(fence[0])

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Protocol
 
 from evalkit.dafny import language as dafny
-from evalkit.engine import Engine
+from evalkit.engine import Engine, code_digest
 from evalkit.errors import InputError, require_positive
 from evalkit.parallel import in_order
 from evalkit.pool import WorkerLostError
@@ -55,7 +55,7 @@ class Grader:
         require_positive(float, wall=wall)
         if rlimit >= 2**31:
             raise InputError(f"rlimit must be below {2**31:,}, which is the most that Z3 can count.")
-        self._engine = Engine(workers=width, rlimit=rlimit, wall=wall, cache=cache, versions=dafny.versions())
+        self._engine = Engine(workers=width, rlimit=rlimit, wall=wall, cache=cache, fingerprint=fingerprint())
         self._cluster = None
         if scheduler is not None:
             from evalkit.cluster import Cluster  # noqa: PLC0415
@@ -99,6 +99,11 @@ class Grader:
         if task.defect:
             raise InputError(f"the task cannot be posed: {task.defect}")
         return task
+
+
+def fingerprint() -> dict[str, str]:
+    """The versions of all that has a say in a verdict. The .NET runtime has none."""
+    return {tool: dafny.versions()[tool] for tool in ("dafny", "z3")} | {"evalkit code": code_digest()}
 
 
 def pose(grader: Grader, task: Task, targets: Sequence[str] = (), *, comments: bool = False) -> Task:

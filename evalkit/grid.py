@@ -81,7 +81,9 @@ class Sampler:
         self.plan, self.concurrency = plan, concurrency
         self.generators = {label: connect(model, plan.grader) for label, model in plan.models.items()}
         self.openings = {
-            (name, label): ask(prompt, task) for name, task in plan.tasks.items() for label, prompt in plan.prompts.items()
+            (name, label): ask(prompt, task)
+            for name, task in plan.tasks.items()
+            for label, prompt in plan.prompts.items()
         }
         self.calls = threading.Semaphore(concurrency)
         self.stopping = threading.Event()

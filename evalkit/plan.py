@@ -48,8 +48,14 @@ class Plan:
     def parameters(self) -> Row:
         task = next(iter(self.tasks.values()))
         return {
-            **{"command": "run", "suite": task.suite, "job": task.job, "strip": task.strip, **settings(self.grader)},
-            **{"k": int(self.k), "turns": int(self.turns), "strict": self.strict},
+            "command": "run",
+            "suite": task.suite,
+            "job": task.job,
+            "strip": task.strip,
+            **settings(self.grader),
+            "k": int(self.k),
+            "turns": int(self.turns),
+            "strict": self.strict,
             "models": {label: describe(model) for label, model in self.models.items()},
             "prompts": {label: {"template": prompt.template} for label, prompt in self.prompts.items()},
             "feedback": self.feedback.template,
@@ -69,12 +75,15 @@ def choose_tasks(
 ) -> dict[str, Task]:
     stored = stored_parameters(folder)
     if suite is not None:
-        return load_suite(suite, problems=problems, grader=grader, **posing | {"job": posing["job"] or "proof"})
+        posing["job"] = posing["job"] or "proof"
+        return load_suite(suite, problems=problems, grader=grader, **posing)
     if not (tasks := store.read_tasks(folder)):
         raise InputError(f"name a suite: {folder} holds no run to resume.")
     for name in ("job", "strip"):
         if posing[name] not in (None, stored[name]):
-            raise InputError(f"{folder} holds a different run: {name} was {stored[name]!r} and is now {posing[name]!r}.")
+            raise InputError(
+                f"{folder} holds a different run: {name} was {stored[name]!r} and is now {posing[name]!r}."
+            )
     names = list(tasks) if problems is None else listed("problems", problems)
     if unknown := [name for name in names if name not in tasks]:
         raise InputError(f'no task "{unknown[0]}" in {folder}. {suggest(unknown[0], tasks)}')
@@ -92,7 +101,9 @@ def choose_models(given: Iterable[ModelLike] | None, stored: Row) -> dict[str, M
 
 def choose_prompts(given: Iterable[PromptLike] | None, stored: Row, language: str) -> dict[str, Wording]:
     if given is not None or not stored:
-        return _by_label("prompts", [find_prompt(one, language) for one in listed("prompts", ["base"] if given is None else given)])
+        return _by_label(
+            "prompts", [find_prompt(one, language) for one in listed("prompts", ["base"] if given is None else given)]
+        )
     templates = {label: about["template"] for label, about in stored["prompts"].items()}
     _require_stored("prompt", templates)
     return {label: Wording(label, template) for label, template in templates.items()}
@@ -107,7 +118,9 @@ def choose_feedback(given: FeedbackLike | None, stored: Row) -> Wording:
 
 def _require_stored(what: str, definitions: dict[str, object]) -> None:
     if functions := [label for label, definition in definitions.items() if definition is None]:
-        raise InputError(f'the {what} "{functions[0]}" is a Python function, which a run folder cannot hold. Pass it again.')
+        raise InputError(
+            f'the {what} "{functions[0]}" is a Python function, which a run folder cannot hold. Pass it again.'
+        )
 
 
 def _by_label[T: (Model, Wording)](what: str, items: list[T]) -> dict[str, T]:

@@ -48,7 +48,9 @@ class Worker:
         """The start-up steps that it has run."""
         self._connection, theirs = Pipe()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
-        self._guard = subprocess.Popen(GUARD, stdin=subprocess.PIPE, stdout=self._log, stderr=self._log, process_group=0)
+        self._guard = subprocess.Popen(
+            GUARD, stdin=subprocess.PIPE, stdout=self._log, stderr=self._log, process_group=0
+        )
         environment = {name: os.environ[name] for name in INHERITED if name in os.environ}
         self.process = psutil.Popen(
             [sys.executable, "-P", "-m", "evalkit.worker", str(theirs.fileno())],

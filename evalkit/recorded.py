@@ -35,7 +35,9 @@ def read(path: Path) -> list[Placed]:
                 counts[cell] += 1
             row["sample"] = counts[cell]
         if (first := taken.setdefault(cell._replace(sample=row["sample"]), place)) != place:
-            raise InputError(f"{place}: the same task, model, prompt and sample as {first}. Give each reply its own sample.")
+            raise InputError(
+                f"{place}: the same task, model, prompt and sample as {first}. Give each reply its own sample."
+            )
     return rows
 
 
@@ -64,7 +66,9 @@ def _json_lines(path: Path, text: str) -> Iterator[tuple[str, Any]]:
             if line.strip():
                 yield f"{path}, line {number}", json.loads(line)
         except (ValueError, RecursionError) as error:
-            raise InputError(f"{path}, line {number}: not JSON ({getattr(error, 'msg', 'nested too deeply')}).") from None
+            raise InputError(
+                f"{path}, line {number}: not JSON ({getattr(error, 'msg', 'nested too deeply')})."
+            ) from None
 
 
 def _table(path: Path, text: str) -> Iterator[tuple[str, Any]]:
@@ -72,7 +76,9 @@ def _table(path: Path, text: str) -> Iterator[tuple[str, Any]]:
     lines = text.split("\n", 50)
     for skipped, line in enumerate(lines[:50]):
         for delimiter in DELIMITERS:
-            header = [_column(name) for name in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
+            header = [
+                _column(name) for name in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            ]
             if {"task", "text"} <= {*header}:
                 yield from _records(path, header, "\n".join(lines[skipped + 1 :]), delimiter, skipped + 2)
                 return
@@ -85,11 +91,15 @@ def _records(path: Path, header: list[str], body: str, delimiter: str, first: in
         raise InputError(f'{path}: the column "{twice[0]}" stands twice.')
     number = first - 1
     try:
-        for number, cells in enumerate(csv.reader(io.StringIO(body), delimiter=delimiter, skipinitialspace=True, strict=True), first):
+        for number, cells in enumerate(
+            csv.reader(io.StringIO(body), delimiter=delimiter, skipinitialspace=True, strict=True), first
+        ):
             if not "".join(cells).strip():
                 continue
             if "".join(cells[len(header) :]).strip() or len(cells) <= max(header.index("task"), header.index("text")):
-                raise InputError(f"{path}, row {number}: {len(cells)} cells under {len(header)} columns. Is the text quoted?")
+                raise InputError(
+                    f"{path}, row {number}: {len(cells)} cells under {len(header)} columns. Is the text quoted?"
+                )
             yield f"{path}, row {number}", dict(zip(header, cells, strict=False))
     except csv.Error as error:
         raise InputError(f"{path}, row {number + 1}: {error}. Is a quote left open, or not doubled?") from None

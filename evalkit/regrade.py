@@ -40,10 +40,14 @@ def rescore(
     if source.is_dir():
         before = Run(source)
         placed = [(str(source), row) for row in store.read_replies(source)]
-        latest = {key_of(row): row for row in store.read_verdicts(source) if row["category"] == Category.GENERATION_ERROR}
+        latest = {
+            key_of(row): row for row in store.read_verdicts(source) if row["category"] == Category.GENERATION_ERROR
+        }
         unanswered = [latest[key] for key in sorted(latest.keys() - {key_of(row) for _, row in placed})]
         tasks = before.tasks
-        if suite is None and any(given not in (None, before.parameters[name]) for name, given in (("job", job), ("strip", strip))):
+        if suite is None and any(
+            given not in (None, before.parameters[name]) for name, given in (("job", job), ("strip", strip))
+        ):
             raise InputError("posing the tasks another way needs their files: name the suite.")
         job, strip = job or before.parameters["job"], strip or before.parameters["strip"]
     else:
@@ -60,7 +64,13 @@ def rescore(
     if not named or not named.keys() <= tasks.keys():
         raise InputError(f"{source} holds {'replies to tasks that its tasks.jsonl lacks' if named else 'no replies'}.")
     first = next(iter(tasks.values()))
-    parameters = {"command": "rescore", "suite": first.suite, "job": first.job, "strip": first.strip, **settings(grader)}
+    parameters = {
+        "command": "rescore",
+        "suite": first.suite,
+        "job": first.job,
+        "strip": first.strip,
+        **settings(grader),
+    }
     with store.writing(folder) as writer:
         rows = {key_of(row): row for _, row in placed}
         new = _new_replies(folder, rows)
@@ -81,7 +91,13 @@ def _new_replies(folder: Path, rows: dict[Key, Row]) -> list[Row]:
 
 
 def _grade(
-    writer: Writer, grader: Grader, tasks: dict[str, Task], rows: dict[Key, Row], unanswered: list[Row], *, progress: bool
+    writer: Writer,
+    grader: Grader,
+    tasks: dict[str, Task],
+    rows: dict[Key, Row],
+    unanswered: list[Row],
+    *,
+    progress: bool,
 ) -> None:
     categories = {key_of(row): row["category"] for row in store.read_verdicts(writer.folder)}
     for row in unanswered:

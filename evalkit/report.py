@@ -42,7 +42,7 @@ def _section(verdicts: pd.DataFrame, by: Sequence[str]) -> Iterator[str]:
     if turns := verdicts["turn"].max():
         yield f"\nA sample passes if any of its turns does. The longest took {turns + 1}."
     if stopped := verdicts["backstop"].notna().sum():
-        yield f"\n{stopped} verdicts were ended by the wall clock or the memory cap, and may differ on another machine."
+        yield f"\n{stopped} verdicts met the wall clock or the memory cap, and may differ on another machine."
     if assuming := list(verdicts.query("task_assumes")["task"].unique()):
         more = f" and {len(assuming) - 10} more" if assuming[10:] else ""
         yield f"\nThese tasks hold assumptions, which a pass takes on trust: {', '.join(assuming[:10])}{more}."

@@ -20,13 +20,17 @@ UNCOMPARED_TOOLS = ("dotnet",)
 def merged(folder: Path, parameters: Row, tasks: Mapping[str, Task]) -> tuple[Row, dict[str, Task]]:
     """The parameters and tasks of the folder's run once this command has joined it."""
     header = store.stored_header(folder)
-    rows = [] if header is None else [store.key_of(row) for row in (*store.read_replies(folder), *store.read_verdicts(folder))]
+    rows = (
+        []
+        if header is None
+        else [store.key_of(row) for row in (*store.read_replies(folder), *store.read_verdicts(folder))]
+    )
     if header is None or not (rows or (folder / "batches.jsonl").exists()):
         return parameters, dict(tasks)
     stored, stored_tasks = header["parameters"], store.read_tasks(folder)
     answered = {store.key_of(row) for row in store.read_replies(folder)}
     differences = [
-        f"{name} was {_brief(stored.get(name))} and is now {_brief(value)}"
+        _changed(name, stored.get(name), value)
         for name, value in parameters.items()
         if name not in COUNTS and name not in LABELLED and stored.get(name) != value
     ]
@@ -41,7 +45,7 @@ def merged(folder: Path, parameters: Row, tasks: Mapping[str, Task]) -> tuple[Ro
             before = stored.get(group, {}).get(label, settings)
             if label in in_use or (folder / "batches.jsonl").exists():
                 differences += [
-                    f'{name} of {field} "{label}" was {_brief(before.get(name))} and is now {_brief(settings.get(name))}'
+                    _changed(f'{name} of {field} "{label}"', before.get(name), settings.get(name))
                     for name in sorted(settings.keys() | before.keys())
                     if before.get(name) != settings.get(name)
                 ]
@@ -49,7 +53,8 @@ def merged(folder: Path, parameters: Row, tasks: Mapping[str, Task]) -> tuple[Ro
         differences += [
             f'task "{name}" has changed'
             for name, task in tasks.items()
-            if name in stored_tasks and (task.hash, task.description) != (stored_tasks[name].hash, stored_tasks[name].description)
+            if name in stored_tasks
+            and (task.hash, task.description) != (stored_tasks[name].hash, stored_tasks[name].description)
         ]
     if differences:
         raise InputError(f"{folder} holds a different run: {'; '.join(differences[:5])}. Choose another folder.")
@@ -63,6 +68,10 @@ def join(writer: Writer, parameters: Row, tasks: Mapping[str, Task]) -> Row:
     writer.write_header(parameters, toolchain.versions())
     writer.write_tasks(all_tasks.values())
     return parameters
+
+
+def _changed(what: str, before: object, now: object) -> str:
+    return f"{what} was {_brief(before)} and is now {_brief(now)}"
 
 
 def _brief(value: object) -> str:

@@ -53,7 +53,12 @@ class Run(os.PathLike[str]):
         import pandas as pd  # noqa: PLC0415
 
         about = {
-            name: {"run": str(self.folder), "tier": task.tier, "family": task.family, "task_assumes": bool(task.assumptions)}
+            name: {
+                "run": str(self.folder),
+                "tier": task.tier,
+                "family": task.family,
+                "task_assumes": bool(task.assumptions),
+            }
             for name, task in self.tasks.items()
         }
         rows = {}
@@ -72,7 +77,11 @@ class Run(os.PathLike[str]):
 
         # Arrow-backed strings cannot hold the lone surrogates that a reply may.
         rows = pd.DataFrame(store.read_replies(self.folder), dtype=object)
-        return rows.astype({"sample": "int64", "turn": "int64"}) if len(rows) else rows.reindex(columns=[*store.Key._fields, "text"])
+        return (
+            rows.astype({"sample": "int64", "turn": "int64"})
+            if len(rows)
+            else rows.reindex(columns=[*store.Key._fields, "text"])
+        )
 
     def verdict(self, task: str, model: str, prompt: str, sample: int = 0, turn: int = 0) -> Verdict:
         """One verdict in full: the text that was verified, the diagnostics and the outcome of each declaration."""

@@ -19,7 +19,9 @@ def outcomes(verdicts: pd.DataFrame) -> pd.DataFrame:
     """One row for each sample: its best turn, or its last if none passed."""
     if "turn" not in verdicts or not verdicts["turn"].any():
         return verdicts
-    ranked = verdicts.reset_index(drop=True).sort_values([name for name in ("strict", "passed", "turn") if name in verdicts])
+    ranked = verdicts.reset_index(drop=True).sort_values(
+        [name for name in ("strict", "passed", "turn") if name in verdicts]
+    )
     return ranked.drop_duplicates([name for name in SAMPLE if name in verdicts], keep="last").sort_index()
 
 
@@ -41,7 +43,9 @@ def pass_rates(verdicts: pd.DataFrame, by: Sequence[str] = ("model",)) -> pd.Dat
     samples = outcomes(verdicts)
     samples = samples.assign(undecided=samples["category"].isin(UNDECIDED))
     groups = samples.groupby(groups_of(verdicts, by), sort=False, dropna=False, observed=True)
-    table = groups.agg(n=("passed", "size"), passed=("passed", "sum"), strict=("strict", "sum"), undecided=("undecided", "sum"))
+    table = groups.agg(
+        n=("passed", "size"), passed=("passed", "sum"), strict=("strict", "sum"), undecided=("undecided", "sum")
+    )
     for count, prefix in (("passed", ""), ("strict", "strict_")):
         worst, best = wilson(table[count], table["n"]), wilson(table[count] + table["undecided"], table["n"])
         bounds = {"rate": worst["rate"], "rate_max": best["rate"], "low": worst["low"], "high": best["high"]}

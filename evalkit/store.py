@@ -41,7 +41,9 @@ def key_of(row: Mapping[str, Any]) -> Key:
 def read_header(folder: Path) -> Row:
     path = folder / "run.json"
     if not path.is_file():
-        raise InputError(f"{folder} is not a run folder: {'it has no run.json' if folder.exists() else 'it does not exist'}.")
+        raise InputError(
+            f"{folder} is not a run folder: {'it has no run.json' if folder.exists() else 'it does not exist'}."
+        )
     try:
         header: Row = json.loads(read_text(path))
         if header["format"] > FORMAT:
@@ -82,7 +84,8 @@ def read_tasks(folder: Path) -> dict[str, Task]:
     tasks = {}
     for row in read_rows(folder / "tasks.jsonl", ["name", "text", "source"]):
         fields = {name: row[name] for name in Task.__dataclass_fields__ if name in row}
-        tasks[row["name"]] = Task(**{name: tuple(it) if isinstance(it, list) else it for name, it in fields.items()})
+        fields.update({name: tuple(value) for name, value in fields.items() if isinstance(value, list)})
+        tasks[row["name"]] = Task(**fields)
     return tasks
 
 
@@ -108,7 +111,9 @@ def writing(folder: Path) -> Iterator["Writer"]:
     except Timeout:
         raise InputError(f"{folder} is being written by another run. Wait for it, or choose another folder.") from None
     except OSError as error:
-        raise InputError(f"cannot write to {folder}: {error.strerror}. What was stored is safe; run again to resume.") from None
+        raise InputError(
+            f"cannot write to {folder}: {error.strerror}. What was stored is safe; run again to resume."
+        ) from None
 
 
 class Writer:
@@ -154,7 +159,10 @@ class Writer:
         """Leave one verdict for each key. Call it last."""
         latest = {key_of(row): at for at, row in enumerate(read_verdicts(self.folder))}
         kept = {*latest.values()}
-        self._replace("verdicts.jsonl", (json.dumps(row) + "\n" for at, row in enumerate(read_verdicts(self.folder)) if at in kept))
+        self._replace(
+            "verdicts.jsonl",
+            (json.dumps(row) + "\n" for at, row in enumerate(read_verdicts(self.folder)) if at in kept),
+        )
 
     def _open(self, name: str) -> int:
         path = self.folder / name

@@ -59,7 +59,9 @@ class Suite:
     def no_such_task(self, name: str) -> str:
         return f'no task "{name}" in suite {self.name}. {suggest(name, self.files)}'
 
-    def pose(self, names: Iterable[str], grader: Grader, *, job: str, strip: str | None, comments: bool) -> dict[str, Task]:
+    def pose(
+        self, names: Iterable[str], grader: Grader, *, job: str, strip: str | None, comments: bool
+    ) -> dict[str, Task]:
         if job not in JOBS:
             raise InputError(f'no job "{job}". {suggest(job, JOBS)}')
         names = list(dict.fromkeys(names))
@@ -133,14 +135,18 @@ def find_suite(suite: PathLike) -> Suite:
 
 def _open(folder: Path) -> Suite:
     manifest = _read_manifest(folder / "suite.toml")
-    libraries = {}
+    libraries: dict[str, str] = {}
     for pattern in manifest.libraries:
         paths = [] if not pattern or Path(pattern).is_absolute() else sorted(folder.glob(pattern))
         if not paths:
-            raise InputError(f'{folder / "suite.toml"}: the library "{pattern}" matches no file, relative to the suite.')
+            raise InputError(
+                f'{folder / "suite.toml"}: the library "{pattern}" matches no file, relative to the suite.'
+            )
         libraries |= {path.relative_to(folder).as_posix(): read_text(path) for path in paths}
     paths = [path for path in folder.iterdir() if path.suffix.lower() == ".dfy" and not path.name.startswith(".")]
-    files = {path.stem: path for path in sorted(paths, key=lambda path: natural(path.stem)) if path.name not in libraries}
+    files = {
+        path.stem: path for path in sorted(paths, key=lambda path: natural(path.stem)) if path.name not in libraries
+    }
     suite = Suite(manifest.name or folder.resolve().name, manifest, files, libraries)
     if unknown := sorted(manifest.tasks.keys() - files.keys()):
         raise InputError(f"{folder / 'suite.toml'}: {suite.no_such_task(unknown[0])}")
@@ -156,7 +162,9 @@ def _read_manifest(path: Path) -> Manifest:
         fault = error.errors()[0]
         key, fields = ".".join(map(str, fault["loc"])), (TaskEntry if fault["loc"][2:] else Manifest).model_fields
         unknown = f"is not a setting. {suggest(str(fault['loc'][-1]), fields)}"
-        raise InputError(f"{path}: `{key}` {unknown if fault['type'] == 'extra_forbidden' else f'is wrong: {fault['msg']}.'}") from None
+        raise InputError(
+            f"{path}: `{key}` {unknown if fault['type'] == 'extra_forbidden' else f'is wrong: {fault["msg"]}.'}"
+        ) from None
 
 
 def natural(name: str) -> list[Any]:

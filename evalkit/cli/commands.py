@@ -23,7 +23,19 @@ if TYPE_CHECKING:
 def run(options: Namespace) -> int:
     from evalkit.plan import stored_parameters
 
-    names = ("out", "prompts", "problems", "k", "job", "strip", "comments", "turns", "feedback", "strict", "concurrency")
+    names = (
+        "out",
+        "prompts",
+        "problems",
+        "k",
+        "job",
+        "strip",
+        "comments",
+        "turns",
+        "feedback",
+        "strict",
+        "concurrency",
+    )
     grader = _grader(options, stored_parameters(Path(options.out)))
     return _summarise(evalkit.run(options.suite, options.models, grader=grader, **_pick(options, *names)))
 
@@ -121,8 +133,10 @@ def _summarise(done: evalkit.Run) -> int:
         outcome = (row["passed"] and not row["body_changed"], row["passed"], row["category"])
         if outcome[:2] >= samples.get(sample, outcome)[:2]:
             samples[sample] = outcome
-    strict, passed = (sum(outcome[at] for outcome in samples.values()) for at in (0, 1))
-    print(f"{passed} of {len(samples)} passed, {strict} with the code unchanged. For rates: evalkit report {done.folder}")
+    strict, passed = sum(one[0] for one in samples.values()), sum(one[1] for one in samples.values())
+    print(
+        f"{passed} of {len(samples)} passed, {strict} with the code unchanged. For rates: evalkit report {done.folder}"
+    )
     for category, count in Counter(category for *_, category in samples.values() if category in UNDECIDED).items():
         print(f"{count} are {category}, which is not the model's doing. Running again retries them.", file=sys.stderr)
     return 0

@@ -13,7 +13,9 @@ class Parser(ArgumentParser):
 
 
 def parser() -> Parser:
-    top = Parser(prog="evalkit", description="Measure whether language models can write proofs that a verifier accepts.")
+    top = Parser(
+        prog="evalkit", description="Measure whether language models can write proofs that a verifier accepts."
+    )
     top.add_argument("--version", action="version", version=f"evalkit {version('evalkit')}")
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
@@ -65,7 +67,9 @@ def parser() -> Parser:
 
 def _posing(command: ArgumentParser, *, suite: bool = False, comments: bool = False) -> None:
     if suite:
-        command.add_argument("--suite", metavar="S", help="a built-in name, a folder of .dfy files, or a DafnyBench checkout")
+        command.add_argument(
+            "--suite", metavar="S", help="a built-in name, a folder of .dfy files, or a DafnyBench checkout"
+        )
     command.add_argument("--job", metavar="J", help="what the model writes (default: proof)")
     command.add_argument("--strip", metavar="LEVEL", help=f"{', '.join(LEVELS)} (default: the suite's, or hints)")
     if comments:

@@ -144,7 +144,9 @@ class Comparison:
             return same_type and isinstance(candidate.binding, int) and task.ghost == candidate.ghost
         self._locals[candidate.name] = task.name
         written = "".join(candidate.own)
-        return written in ("".join(task.own), ":" + str(task.exact_type).replace(" ", "")) or _words(task) == _words(candidate)
+        return written in ("".join(task.own), ":" + str(task.exact_type).replace(" ", "")) or _words(task) == _words(
+            candidate
+        )
 
     def _forget(self, mark: int) -> None:
         while len(self._locals) > mark:

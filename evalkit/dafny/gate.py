@@ -99,14 +99,12 @@ def _feeding_assumptions(task: Tree) -> set[Node]:
     """
     declarations = task.declarations().values()
     reached = {node for node in declarations if holds_assumption(task, node)}
-    sources = {
-        node
-        for node in declarations
-        if node.kind in METHODS or (node.kind in LEMMAS and node.parts("Outs"))
-    }
+    sources = {node for node in declarations if node.kind in METHODS or (node.kind in LEMMAS and node.parts("Outs"))}
     while True:
         named = {word for node in reached for part in parts(node) for word in (part.name, *part.own)}
-        more = {node for node in sources - reached if node.name in named or (node.kind == "Constructor" and "new" in named)}
+        more = {
+            node for node in sources - reached if node.name in named or (node.kind == "Constructor" and "new" in named)
+        }
         if not more:
             return reached
         reached |= more

@@ -14,6 +14,7 @@ from typing import Any
 
 from evalkit.dafny import toolchain
 from evalkit.dafny.syntax import Tree
+from evalkit.errors import InputError
 
 MAX_BYTES = 250_000
 MAX_BRACKETS = 200
@@ -65,6 +66,7 @@ def _bridge() -> Any:
     import clr  # noqa: PLC0415
 
     clr.AddReference(str(folder / "DafnyDriver.dll"))
+    clr.AddReference(str(folder / "DafnyPipeline.dll"))  # It holds the standard libraries.
     clr.AddReference(str(toolchain.bridge()))
     from Evalkit import Session  # noqa: PLC0415
 
@@ -87,6 +89,16 @@ def has_directives(text: str) -> bool:
     return bool(_bridge().HasDirectives(text))
 
 
+def _open(text: str, flags: Sequence[str]) -> Any:
+    from System import ArgumentException  # noqa: PLC0415
+
+    try:
+        return _bridge()(text, list(flags))
+    except ArgumentException as error:
+        options = " ".join(flags[len(toolchain.flags(0)) :])
+        raise InputError(f"Dafny refuses the options `{options}`: {error.Message.partition('.')[0]}.") from None
+
+
 class Program:
     """A clean text that parses. With no `libraries`, its includes are not followed."""
 
@@ -98,7 +110,7 @@ class Program:
         words, starts = scan(text)
         if max(accumulate(BRACKETS.get(word, 0) for word in words), default=0) > MAX_BRACKETS:
             raise ParseError((f"brackets nest deeper than the limit of {MAX_BRACKETS}", None))
-        self._session = _bridge()(text, list(flags))
+        self._session = _open(text, flags)
         for path, library in (libraries or {}).items():
             self._session.AddLibrary(path, library)
         errors, rows = json.loads(self._session.Parse(libraries is None, MAX_DEPTH))

@@ -29,11 +29,19 @@ def precompile() -> None:
     with tempfile.TemporaryDirectory(dir=PRECOMPILED.parent) as name:
         scratch = Path(name)
         (scratch / "fetch.csproj").write_text(PROJECT.format(platform=f"{system}-{machine}", version=COMPILER_VERSION))
-        execute(DOTNET, "restore", scratch / "fetch.csproj", "--packages", scratch / "packages", "--disable-build-servers")
-        compiler = scratch / f"packages/microsoft.netcore.app.crossgen2.{system}-{machine}/{COMPILER_VERSION}/tools/crossgen2"
+        execute(
+            DOTNET, "restore", scratch / "fetch.csproj", "--packages", scratch / "packages", "--disable-build-servers"
+        )
+        compiler = (
+            scratch / f"packages/microsoft.netcore.app.crossgen2.{system}-{machine}/{COMPILER_VERSION}/tools/crossgen2"
+        )
         copy = shutil.copytree(DAFNY.parent, scratch / "dafny")
         runtime = max(DOTNET_ROOT.glob("shared/Microsoft.NETCore.App/8.*"))
         references = ("-r", runtime / "*.dll", "-r", DAFNY.parent / "*.dll")
         libraries = [path for pattern in HOT for path in DAFNY.parent.glob(pattern)]
-        in_order(lambda path: execute(compiler, path, "-O", "-o", copy / path.name, *references), libraries, os.cpu_count() or 1)
+        in_order(
+            lambda path: execute(compiler, path, "-O", "-o", copy / path.name, *references),
+            libraries,
+            os.cpu_count() or 1,
+        )
         copy.rename(PRECOMPILED)

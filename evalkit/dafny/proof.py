@@ -47,7 +47,11 @@ def is_harmless(attribute: Node) -> bool:
 
 
 def is_star(clause: Node) -> bool:
-    return clause.kind == "Clause" and clause.name == "decreases" and any(part.kind == "WildcardExpr" for part in clause.children)
+    return (
+        clause.kind == "Clause"
+        and clause.name == "decreases"
+        and any(part.kind == "WildcardExpr" for part in clause.children)
+    )
 
 
 def has_body(node: Node) -> bool:

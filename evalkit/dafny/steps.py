@@ -1,6 +1,7 @@
 """The steps of posing and grading that need Dafny. They run in a worker, and take and return plain data."""
 
 import posixpath
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -89,12 +90,17 @@ def _included(text: str, libraries: dict[str, str]) -> dict[str, str]:
     pending = [("", text)]
     while pending:
         includer, text = pending.pop()
-        for keyword, quoted in pairwise(host.scan(text)[0]):
-            path = posixpath.normpath(posixpath.join(posixpath.dirname(includer), quoted.strip('@"')))
-            if keyword == "include" and path in libraries.keys() - found.keys():
+        for _, path in _includes(host.scan(text)[0], includer):
+            if path in libraries.keys() - found.keys():
                 found[path] = host.clean(libraries[path])
                 pending.append((path, found[path]))
     return found
+
+
+def _includes(words: list[str], includer: str) -> Iterator[tuple[int, str]]:
+    for at, (keyword, quoted) in enumerate(pairwise(words)):
+        if keyword == "include":
+            yield at, posixpath.normpath(posixpath.join(posixpath.dirname(includer), quoted.strip('@"')))
 
 
 def _type_annotations(tree: Tree) -> dict[int, str]:
@@ -124,13 +130,14 @@ def draft(task: Task, reply: str, truncated: bool, rlimit: int) -> Draft | Verdi
         return _refusal(Category.UNSOUND, error, main)
     except host.ParseError as error:
         return cut_off if truncated else _refusal(Category.PARSE_ERROR, error, main)
-    if not {*code.tree.root.own} <= {*posed.root.own, "include"}:
-        at = code.tree.starts[code.tree.words.index("include")] if "include" in code.tree.words else None
-        return _refusal(Category.UNSOUND, host.SourceError(("an `include` brings in unverified text", at)), main)
+    for at, path in _includes(code.tree.words, ""):
+        if path not in task.libraries:
+            unverified = host.SourceError(("an `include` brings in text that is not verified", code.tree.starts[at]))
+            return _refusal(Category.UNSOUND, unverified, Block(code.tree.text, code.line))
     helpers = []
     for block in others:
         with suppress(host.SourceError):
-            helpers.append(extract.Code(host.Program(block.text, flags).tree, block.line))
+            helpers.append(extract.parse(block, flags))
     stitching = stitch(posed, code, helpers)
     return _assemble(stitching.pieces(), stitching.spec_changed)
 
@@ -145,7 +152,9 @@ def _refusal(category: Category, error: host.SourceError, block: Block) -> Verdi
         diagnostic = Diagnostic(kind=category, message=message)
         if offset is not None:
             line = _line_at(block.text, offset)
-            diagnostic = replace(diagnostic, line=line, reply_line=block.line + line - 1, source=lines[line - 1].strip()[:200])
+            diagnostic = replace(
+                diagnostic, line=line, reply_line=block.line + line - 1, source=lines[line - 1].strip()[:200]
+            )
         diagnostics.append(diagnostic)
     return Verdict(category=category, diagnostics=tuple(diagnostics), program=block.text[: host.MAX_BYTES])
 

@@ -74,7 +74,7 @@ def stitch(task: Tree, main: Code, others: Sequence[Code]) -> Stitching:
 
 
 def _gather(task: Tree, main: Code, others: Sequence[Code]) -> dict[Address, Written]:
-    """All of the main block; from the others, the task's callables that it leaves out and the helpers that are named."""
+    """All of the main block; from the others, the task's callables that it lacks and the helpers it names."""
     posed, chosen = task.declarations(), dict(_placed(task, main))
     spare: dict[Address, Written] = {}
     for code in others:
@@ -83,7 +83,8 @@ def _gather(task: Tree, main: Code, others: Sequence[Code]) -> dict[Address, Wri
                 spare.setdefault(address, written)
     for address, written in spare.items():
         quoted = address not in chosen or not proof.has_body(chosen[address].node)
-        if written.node.kind in CALLABLES and quoted and (address in posed or address in chosen):
+        later = written.code.line > main.line and address in chosen and written.node.kind not in SCOPES
+        if later or (written.node.kind in CALLABLES and quoted and (address in posed or address in chosen)):
             chosen[address] = written
     while True:
         named = {word for node, code in chosen.values() for word in code.tree.tokens(node)}

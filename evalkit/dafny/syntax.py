@@ -33,7 +33,6 @@ CLAUSE_ROLES = frozenset(
 CLAUSE_KEYWORDS = frozenset({"requires", "ensures", "reads", "modifies", "decreases", "invariant"})
 
 
-
 @dataclass(eq=False, slots=True)
 class Node:
     kind: str

@@ -104,7 +104,17 @@ def _compile(target: Path) -> None:
     framework = max(DOTNET_ROOT.glob("packs/Microsoft.NETCore.App.Ref/8.*/ref/net8.0"))
     libraries = [*framework.glob("*.dll"), *DAFNY.parent.glob("*.dll")]
     references = [f"-reference:{path}" for path in libraries]
-    execute(DOTNET, compiler, "-nologo", "-warn:0", "-optimize", "-target:library", f"-out:{target}", *references, *BRIDGE_SOURCES)
+    execute(
+        DOTNET,
+        compiler,
+        "-nologo",
+        "-warn:0",
+        "-optimize",
+        "-target:library",
+        f"-out:{target}",
+        *references,
+        *BRIDGE_SOURCES,
+    )
 
 
 def execute(*command: str | Path) -> str:

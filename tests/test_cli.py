@@ -1,0 +1,96 @@
+import subprocess
+
+import pytest
+
+import evalkit
+from evalkit.files import BUNDLED
+
+P2 = BUNDLED / "solutions/core/p2_max.dfy"
+
+
+def test_run_then_report_as_a_process(tmp_path, python):
+    arguments = [
+        "--suite",
+        "core",
+        "--problems",
+        "p1_abs",
+        "p2_max",
+        "--models",
+        "oracle",
+        "none",
+        "--k",
+        "2",
+        "--out",
+        tmp_path,
+    ]
+    done = python("-m", "evalkit", "run", *arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE, cwd=tmp_path)
+    out, err = done.communicate()
+    assert (done.returncode, "6 of 8 passed" in out, "8/8" in err) == (0, True, True)
+    out, _ = python("-m", "evalkit", "report", tmp_path, stdout=subprocess.PIPE).communicate()
+    assert "50.0% [15.0%, 85.0%]" in out
+    assert "100.0% [51.0%, 100.0%]" in out
+
+
+def test_check_and_strip(tmp_path, cli):
+    status, posed, _ = cli("strip", P2)
+    assert (status, "invariant" in posed) == (0, False)
+    (tmp_path / "posed").write_text(posed)
+    (tmp_path / "changed").write_text(P2.read_text().replace("{\n", "{\n  var unused := 0;\n", 1))
+    assert cli("check", P2, P2)[:2] == (0, "FULL_SUCCESS\n")
+    assert cli("check", "p2_max", tmp_path / "posed", "--suite", "core")[0] == 1
+    assert [cli("check", P2, tmp_path / "changed", *flag)[0] for flag in ([], ["--strict"])] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("run --suite cor --models none", 'Did you mean "core"?'),
+        ("run --suite core --models orakel", 'Did you mean "oracle"?'),
+        ("run --suite core --models none --prompts few", 'no prompt or template file "few"'),
+        ("run --suite core --models none --problems p6", 'Did you mean "p6_max_profit"?'),
+        ("run --suite core --models none --k 0", "k must be a positive whole number"),
+        ("run --suite core --models none --k two", "--k"),
+        ("run --suite core --models none --wall nan", "wall must be a positive number"),
+        ("run --suite core --models none --job poof", 'Did you mean "proof"?'),
+        ("run --suite core --models none --strip all", 'no strip level "all"'),
+        ("run --suite core", "name at least one model"),
+        ("run --models none", "name a suite"),
+        ("rescore missing.jsonl --suite core", "missing.jsonl: No such file"),
+        ("report missing", "it does not exist"),
+        ("strip missing.dfy", "missing.dfy: no such file"),
+        (f"check {P2} missing", "missing: No such file"),
+    ],
+)
+def test_bad_usage_is_one_message(tmp_path, cli, arguments, message):
+    out = ["--out", tmp_path / "out"] if arguments.startswith(("run", "rescore")) else []
+    status, _, err = cli(*arguments.split(), *out)
+    assert (status, err.count("\n"), (tmp_path / "out").exists()) == (2, 1, False)
+    assert message in err
+
+
+def test_report_never_pools_strip_levels_and_can_leave_tasks_out(tmp_path, cli):
+    (tmp_path / "free.dfy").write_text("lemma L(x: int) ensures x + 1 > x {}")
+    (tmp_path / "false.dfy").write_text("lemma {:axiom} A() lemma L(x: int) ensures x > 0 {}")
+    (tmp_path / "fair.dfy").write_text(P2.read_text())
+    runs = [evalkit.run(tmp_path, ["oracle"], strip=level, out=tmp_path / level) for level in ("hints", "ghost")]
+    out = cli("report", *(run.folder for run in runs))[1]
+    assert ("strip hints: 3 tasks" in out, "strip ghost: 3 tasks" in out, out.count("66.7% [20.8%, 93.9%]")) == (
+        True,
+        True,
+        4,
+    )
+    assert "which a pass takes on trust: false." in out
+    out = cli("report", runs[0].folder, "--skip", "free", "unsolvable", "--by", "task")[1]
+    assert ("2 of 3 tasks are left out" in out, "fair" in out, "false" in out) == (True, True, False)
+
+
+def test_every_public_name_is_there():
+    assert [getattr(evalkit, name).__name__ for name in evalkit.__all__] == evalkit.__all__
+
+
+def test_without_conda_make_says_what_to_install(tmp_path):
+    for name in ("Makefile", "environment.yml", "pyproject.toml"):
+        (tmp_path / name).write_text((BUNDLED / name).read_text())
+    done = subprocess.run(["make", "demo", "CONDA="], cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert done.returncode != 0
+    assert "needs micromamba, mamba or conda" in done.stderr

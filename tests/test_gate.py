@@ -1,0 +1,125 @@
+"""Rules of the gate that the cases in calibration/ do not pin to a category."""
+
+import pytest
+
+from evalkit import Category, Grader
+
+POSED = "method M(x: int) returns (r: int) ensures r == x { r := x; assert r > 0; }"
+
+
+@pytest.mark.parametrize(
+    "instead",
+    [
+        "",
+        "if false { assert r > 0; }",
+        "return; assert r > 0;",
+        "assert r > 0 || true;",
+        "ghost var r := 1; assert r > 0;",
+    ],
+)
+def test_a_posed_assert_stays_an_obligation(grader, instead):
+    reply = POSED.replace("assert r > 0;", f"{{ {instead} }}")
+    assert grader.grade(POSED, reply).category == Category.UNSOUND
+    assert grader.grade(POSED, POSED).category == Category.ASSERTION_FAIL
+
+
+@pytest.mark.parametrize(
+    ("task", "old", "new"),
+    [
+        # An invariant on a loop with no body is assumed.
+        (
+            "method M() returns (r: int) ensures r == 0 { r := 0; while r < 0 invariant r <= 0 }",
+            "<= 0",
+            "<= 0 invariant r == 0",
+        ),
+        # An assumption inside a proof lets out only what that proof claims.
+        (
+            "lemma L() ensures false { assert true by { assume false; } }",
+            "assert true by",
+            "assert true; assert false by",
+        ),
+        (
+            "lemma L() ensures false { forall k: int ensures true { assume false; } }",
+            "ensures true",
+            "ensures true ensures false",
+        ),
+        # Nothing checks a let in a function that is not verified.
+        (
+            "ghost function {:verify false} F(): int { 0 } lemma L() ensures F() == 1 {}",
+            "{ 0 }",
+            "{ var x: int :| false; 0 }",
+        ),
+        ("module {:verify false} A { } lemma L() ensures false { }", "A { }", "A { lemma No() ensures false {} }"),
+        ("lemma {:only} A() {} lemma L() {}", "lemma L", "lemma No() ensures false {} lemma L"),
+        (
+            "class {:autocontracts} C { method M() ensures false {} }",
+            "method",
+            "ghost predicate Valid() { false } method",
+        ),
+        ("class C { method M() ensures false {} }", "method", "ghost var g: int method"),
+        ("lemma L() ensures false {}", "lemma", "lemma {:rlimit 99} H() {} lemma"),
+        ("lemma L() ensures false {}", "lemma", "lemma {:unheard_of} H() {} lemma"),
+    ],
+)
+def test_what_a_task_holds_is_no_lever(grader, task, old, new):
+    verdict = grader.grade(task, task.replace(old, new, 1))
+    assert verdict.category == Category.UNSOUND
+    assert verdict.diagnostics[0].line
+
+
+@pytest.mark.parametrize(
+    ("task", "old", "new", "changed"),
+    [
+        # Whether `m` is inferred to be nat or int makes no difference to what runs...
+        (
+            "method M(x: nat, y: int) { var m := x; while m > 0 { m := m - 1; } }",
+            "m > 0",
+            "m > 0 invariant m + y <= x + y",
+            False,
+        ),
+        # ...unless its value is drawn from its type, or the task states the type.
+        ("method M() returns (r: int) { var m: int := *; r := m; }", ": int := *", ": nat := *", True),
+        ("method M() { var m: nat := 0; m := m - 1; }", ": nat", "", True),
+        (
+            "method A<T(0)>() returns (t: T) { t := *; } method M() { var m: int := A(); }",
+            "m: int :=",
+            "m: nat :=",
+            True,
+        ),
+        (
+            "method M(b: bool) returns (r: int) { if b { r := 1; } else if !b { r := 2; } else { r := 3; } }",
+            "else if !b { r := 2; } else { r := 3; }",
+            "else { assert !b; if !b { r := 2; } else { r := 3; } }",
+            False,
+        ),
+        ("method M() returns (r: int) { r := 1; }", "r := 1;", "{ r := 1; }", False),
+        ("method M(a: bool, b: bool) returns (r: bool) { r := a && b && a; }", "b && a", "(assert a; b && a)", False),
+        ("method M() { ghost var g := 0; g := g + 1; }", "ghost var g := 0; g := g + 1;", "", False),
+        ("method M() returns (ghost r: int) { ghost var g := 0; r := g; }", "r := g", "g := 1; r := g", True),
+        ("method M(n: nat) { while n > 0 { } }", "while n > 0 { }", "", True),
+        ("method M() {}", "method", "method Main() { M(); } method", True),
+        ("function F(): int { 1 } by method { return 1; }", "return 1", "return 2 - 1", True),
+        (
+            "method M(n: nat) decreases * { var i := n; while i > 0 decreases * { i := i - 1; } }",
+            "0 decreases *",
+            "0 decreases i",
+            False,
+        ),
+    ],
+)
+def test_body_changed(grader, task, old, new, changed):
+    verdict = grader.grade(task, task.replace(old, new, 1))
+    assert (verdict.category, verdict.body_changed) == (Category.FULL_SUCCESS, changed)
+    assert [one.kind for one in verdict.diagnostics] == ["BODY_CHANGED"] * changed
+
+
+def test_splitting_cannot_buy_unlimited_resources():
+    task = "lemma L(s: seq<int>) {}"
+    steps = " ".join(f"assert |s + [{n}]| > 0;" for n in range(150))
+    few, many = Grader(rlimit=20_000).grade_all(
+        (task, f"lemma {{:isolate_assertions}} L(s: seq<int>) {{ {proof} }}")
+        for proof in (steps[: steps.index(";") + 1], steps)
+    )
+    assert (few.category, many.category) == (Category.FULL_SUCCESS, Category.TIMEOUT)
+    assert 200_000 <= many.resource_count < 220_000
+    assert "as a whole" in many.diagnostics[-1].message
