@@ -63,4 +63,4 @@ def _unfinished(run: Run) -> Iterator[str]:
     if (given := run.parameters)["command"] == "run":
         planned = given["k"] * len(run.tasks) * len(given["models"]) * len(given["prompts"])
         if missing := planned - len({key._replace(turn=0) for key in graded}):
-            yield f"{run.folder}: {missing} of the grid's {planned} samples have no verdict. `evalkit run --out` resumes it."
+            yield f"{run.folder}: {missing} of the whole grid's {planned} samples have no verdict yet."

@@ -6,17 +6,12 @@ from typing import Any
 
 from evalkit.errors import InputError, suggest
 from evalkit.grader import Grader
+from evalkit.models.baselines import BASELINES
 from evalkit.models.reply import GenerationError, Reply, Request
 from evalkit.prompts import Messages, fenced
 
 type Generate = Callable[[Request], Reply]
 type Function = Callable[[Messages], str | Reply]
-
-# These need no key. Each gives the code that it answers a task with.
-BASELINES: dict[str, Callable[[Request, Grader], str]] = {
-    "oracle": lambda request, _: request.task.source,
-    "none": lambda request, _: request.task.text,
-}
 
 
 @dataclass(frozen=True)
@@ -55,7 +50,7 @@ def describe(model: Model) -> dict[str, Any]:
 def connect(model: Model, grader: Grader) -> Generate:
     name = model.model
     if isinstance(name, str):
-        return lambda request: Reply(fenced(BASELINES[name](request, grader), request.task.language))
+        return lambda request: Reply(fenced(BASELINES[name](request.task, grader), request.task.language))
     return lambda request: _call(name, request)
 
 
