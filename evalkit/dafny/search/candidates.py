@@ -1,0 +1,218 @@
+"""Every hint that the search may add to a task, with the place where it goes."""
+
+from collections.abc import Iterator
+from itertools import permutations
+from typing import NamedTuple
+
+from evalkit.dafny.search import terms as t
+from evalkit.dafny.search.goals import Contract
+from evalkit.dafny.search.invariants import TEMPLATES
+from evalkit.dafny.search.loops import Loop, loops
+from evalkit.dafny.search.reading import Function, clauses, functions, read, variable
+from evalkit.dafny.search.terms import Term
+from evalkit.dafny.syntax import CALLABLES, Node, Tree
+
+MAX_INVARIANTS = (60, 60)
+"""For one loop, in each stage."""
+MAX_MEASURES = 8
+MAX_LENGTH = 400
+
+
+class Hint(NamedTuple):
+    offset: int
+    """The byte of the task at which it goes."""
+    indent: int
+    keyword: str
+    claim: str
+    stage: int = 0
+    costly: bool = False
+    """Whether it may keep the solver busy: it quantifies, multiplies or calls."""
+
+
+class Measures(NamedTuple):
+    """The `decreases` clauses to try on the loop or declaration between two bytes of the task."""
+
+    start: int
+    end: int
+    options: list[Hint]
+
+
+class Target(NamedTuple):
+    """A declaration that may need proof."""
+
+    name: str
+    """As the verifier reports it."""
+    attributes: int
+    """The byte at which an attribute would go."""
+    hints: list[Hint]
+    measures: list[Measures]
+
+
+def targets(tree: Tree, wanted: list[str]) -> list[Target]:
+    """Every function, method and lemma, with candidates for those that are wanted."""
+    found, known = [], functions(tree)
+    for address, node in tree.declarations().items():
+        if node.kind in CALLABLES:
+            anonymous = node.name == "constructor"
+            name = ".".join([*address[:-1], "_ctor" if anonymous else node.name])
+            target = Target(name, tree.after(node.name_at - (not anonymous)), [], [])
+            if name in wanted:
+                _propose(tree, node, known, target)
+            found.append(target)
+    return found
+
+
+def _propose(tree: Tree, node: Node, known: dict[Term, Function], target: Target) -> None:
+    stages: dict[Loop, dict[Term, int]] = {}
+    for loop in loops(tree, node) if node.part("Body") else []:
+        stages[loop] = _invariants(loop, Contract(tree, node, known, loop), stages)
+        place = _before_body(tree, loop.node)
+        for claim, stage in stages[loop].items():
+            target.hints.append(Hint(*place, "invariant", str(claim), stage, _is_costly(claim)))
+        target.hints.extend(_assertions(tree, loop, stages[loop]))
+        target.measures.append(_measures(tree, loop.node, _loop_measures(loop)))
+    if node.part("Body"):
+        target.measures.append(_measures(tree, node, _recursion_measures(tree, node)))
+
+
+def _invariants(loop: Loop, contract: Contract, earlier: dict[Loop, dict[Term, int]]) -> dict[Term, int]:
+    """Each candidate with its stage, in the order in which they are written."""
+    proposed = [(claim, stage) for template, stage in TEMPLATES.items() for claim in template(loop, contract)]
+    proposed += _inherited(loop, earlier)
+    stages: dict[Term, int] = {}
+    for claim, stage in proposed:
+        if _is_worth_trying(claim, loop):
+            stages[claim] = min(stage, stages.get(claim, stage))
+    for stage, limit in enumerate(MAX_INVARIANTS):
+        stages |= dict.fromkeys([claim for claim in stages if stages[claim] == stage][limit:], stage + 1)
+    kept = [claim for claim in stages if stages[claim] < len(MAX_INVARIANTS)]
+    return {claim: stages[claim] for claim in sorted(kept, key=_is_partial)}
+
+
+def _inherited(loop: Loop, earlier: dict[Loop, dict[Term, int]]) -> Iterator[tuple[Term, int]]:
+    """An inner loop must keep what the outer one does, and a later loop what an earlier one built on the heap."""
+    for other, stages in earlier.items():
+        if other is loop.outer:
+            yield from stages.items()
+        elif other.outer is loop.outer and other.touches_heap and loop.touches_heap:
+            yield from ((t.substitute(claim, other.final), 1) for claim in stages if claim.op == "forall")
+
+
+def _is_worth_trying(claim: Term, loop: Loop) -> bool:
+    """Whether it is in scope, is about something that changes, and is not plainly false at the start."""
+    on_heap = any(_reads_heap(part) for part in claim.walk())
+    if not claim.free <= {*loop.scope} or not (claim.free & {*loop.changed} or (on_heap and loop.touches_heap)):
+        return False
+    return len(str(claim)) <= MAX_LENGTH and loop.first(claim) != t.FALSE
+
+
+def _reads_heap(term: Term) -> bool:
+    if not term.args:
+        return not term.is_variable and term.op.isidentifier() and term not in (t.TRUE, t.FALSE)
+    selects = term.op.startswith(("\0[", "\0.")) and not term.op.startswith(t.LENGTH)
+    return selects and not t.is_collection(term.args[0])
+
+
+def _is_partial(claim: Term) -> bool:
+    """Whether it may need other invariants in order to be well formed."""
+    return any(part.op.startswith(("\0[", "\0(")) or part.op in t.BINDERS for part in claim.walk())
+
+
+def _is_costly(claim: Term) -> bool:
+    return any(
+        part.op in t.BINDERS or t.is_call(part) or (part.op in ("*", "/", "%") and all(arg.free for arg in part.args))
+        for part in claim.walk()
+    )
+
+
+def _assertions(tree: Tree, loop: Loop, invariants: dict[Term, int]) -> Iterator[Hint]:
+    """Z3 does not see for itself that two slices are equal, so say how the invariants' slices grow and end."""
+    body = loop.node.part("Body")
+    hints: dict[tuple[int, int, Term], int] = {}
+    for claim, stage in invariants.items():
+        arguments = (arg for part in claim.walk() if t.is_call(part) or part.op == "multiset(\0)" for arg in part.args)
+        for piece in arguments:
+            if body and piece.op in (t.PREFIX, t.SUFFIX) and piece.args[1] in loop.counters and stage == 0:
+                column = _column(tree, loop.node)
+                hints |= {(tree.after(body.first), column + 2, step): stage for step in _slice_steps(piece, loop)}
+                hints[tree.end(loop.node), column, _slice_end(piece)] = stage
+    return (Hint(offset, indent, "assert", str(claim), stage) for (offset, indent, claim), stage in hints.items())
+
+
+def _slice_steps(piece: Term, loop: Loop) -> Iterator[Term]:
+    whole, edge = piece.args
+    at = edge - (loop.counters[edge] < 0 and loop.node.kind != "ForLoopStmt")
+    item = Term("[\0]", (t.element(whole, at),), piece.type)
+    if piece.op == t.PREFIX:
+        longer, shorter = piece.having(whole, at + 1), piece.having(whole, at)
+        yield t.fact(t.sliced(t.PREFIX, longer, at), "==", shorter)
+        yield t.fact(longer, "==", Term("+", (shorter, item), piece.type))
+    else:
+        yield t.fact(t.sliced(t.SUFFIX, piece.having(whole, at), t.ONE), "==", piece.having(whole, at + 1))
+
+
+def _slice_end(piece: Term) -> Term:
+    whole = piece.args[0]
+    everything = piece.having(whole, t.length(whole) if piece.op == t.PREFIX else t.ZERO)
+    return t.fact(everything, "==", t.sliced(t.WHOLE, whole) if t.is_array(whole) else whole)
+
+
+def _loop_measures(loop: Loop) -> Iterator[Term]:
+    gaps = [order.args[1] - order.args[0] for order in loop.comparisons if loop.varies(order)]
+    limits = [t.length(name) for name in loop.scope if t.is_list(name)]
+    limits += [Term("\0.Length0", (name,), "int") for name in loop.scope if name.type.startswith("array2")]
+    drift = t.total((quantity, -way) for quantity, way in loop.directions.items())
+    measures = [
+        *(name for name in loop.changed if t.is_collection(name) and any(g.mentions([name]) for g in loop.guard)),
+        t.total((gap, 1) for gap in gaps if gap.free <= {*loop.scope}),
+        *gaps,
+        *(t.ZERO - gap for gap in gaps),
+        *(limit + drift for limit in limits),
+        *(limit - quantity for quantity, way in loop.directions.items() if way > 0 for limit in limits),
+        t.total((quantity, 1) for quantity in loop.quantities),
+        *(name for name in loop.changed if name.type != "bool"),
+    ]
+    return (measure for measure in measures if loop.varies(measure) and measure.free <= {*loop.scope})
+
+
+def _recursion_measures(tree: Tree, node: Node) -> Iterator[Term]:
+    """What shrinks in a declaration's calls to itself."""
+    parameters = [variable(formal) for formal in node.parts("Ins")]
+    calls = [
+        read(tree, part) for part in node.walk() if part.kind == "ApplySuffix" and part.children[0].name == node.name
+    ]
+    sizes = [
+        t.length(name) if t.is_list(name) else name for name in parameters if t.is_list(name) or name.type == "int"
+    ]
+    if not calls:
+        return
+    frames = [
+        frame for frame in clauses(tree, node, "reads") + clauses(tree, node, "modifies") if t.is_collection(frame)
+    ]
+    yield from frames or [Term("Repr")] * ("Repr" in tree.words)
+    steps = [dict(zip(parameters, call.args[1:], strict=False)) for call in calls]
+    for measure in [*sizes, *(high - low for low, high in permutations(sizes, 2))]:
+        changes = [t.substitute(measure, step) - measure for step in steps]
+        if all(change != t.ZERO and (t.value_of(change) or 0) <= 0 for change in changes):
+            yield measure
+    yield from (name for name in parameters if name.type != "int" and all(step.get(name) != name for step in steps))
+
+
+def _measures(tree: Tree, node: Node, measures: Iterator[Term]) -> Measures:
+    options = [] if node.clauses("decreases") else list(dict.fromkeys(measures))[:MAX_MEASURES]
+    place = _before_body(tree, node)
+    return Measures(tree.start(node), tree.end(node), [Hint(*place, "decreases", str(option)) for option in options])
+
+
+def _before_body(tree: Tree, node: Node) -> tuple[int, int]:
+    """The offset and the indentation of a new clause."""
+    token = (node.parts("Body") or node.parts("Alternatives"))[0].first
+    while tree.words[token] not in ("{", "case"):
+        token -= 1
+    token -= tree.words[token - 1 : token + 1] == ["{", "case"]
+    return tree.after(token - 1), _column(tree, node) + 2
+
+
+def _column(tree: Tree, node: Node) -> int:
+    line = tree.data[: tree.start(node)].rpartition(b"\n")[2]
+    return len(line) - len(line.lstrip())
