@@ -35,7 +35,7 @@ def verify(path: Path, *flags: str) -> dict[str, Any]:
 def summary(cold: dict[str, Any]) -> tuple[bool, int, set[str]]:
     """Whether it verified, the resource count, and the declarations that failed."""
     symbols = json.loads(cold["log"])["verificationResults"] if cold["log"] else []
-    failed = {symbol["name"].partition(" (")[0] for symbol in symbols if symbol["outcome"] != "Correct"}
+    failed = {symbol["name"].partition(" (")[0].rstrip("#") for symbol in symbols if symbol["outcome"] != "Correct"}
     return cold["exit"] == 0, sum(symbol["resourceCount"] for symbol in symbols), failed
 
 

@@ -96,8 +96,8 @@ class Grader:
         if not isinstance(text, str):
             raise InputError(f"a task must be a Task or its text, not {type(text).__name__}.")
         task = pose(self, Task(name="task", text="", source=text))
-        if task.defect:
-            raise InputError(f"the task cannot be posed: {task.defect}")
+        if task.defect or not task.text.strip():
+            raise InputError(f"the task cannot be posed: {task.defect or 'it declares nothing'}.")
         return task
 
 

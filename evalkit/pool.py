@@ -27,6 +27,7 @@ MEMORY_CAP = 4 << 30
 RETIRE_AT = 1 << 30
 """A worker that has grown past this is replaced between calls."""
 POLL_SECONDS = 0.25
+STALLED_POLLS = 6
 
 # The guard reads a pipe that only this process holds open. When that closes, it kills its group.
 GUARD = ("/bin/sh", "-c", "read _; kill -s KILL 0")
@@ -80,26 +81,35 @@ class Worker:
         return value
 
     def _exchange(self, seconds: float, function: Callable[..., Any], arguments: tuple[object, ...]) -> Any:
-        deadline = time.monotonic() + seconds
         try:
             self._connection.send((function, arguments))
-            while not self._connection.poll(min(POLL_SECONDS, seconds)):
-                if time.monotonic() > deadline:
-                    raise WorkerLostError(f"stopped by the wall clock after {seconds:g} s", "wall")
-                if self._memory() > MEMORY_CAP:
-                    raise WorkerLostError(f"stopped at the memory cap of {MEMORY_CAP >> 20} MB", "memory")
-                if not self.alive:
-                    raise EOFError
+            self._watch(seconds)
             return self._connection.recv()
         except (EOFError, OSError):
             self._log.seek(0)
             last_words = self._log.read(300).decode(errors="replace").strip().partition("\n")[0]
             raise WorkerLostError(f"the verifier crashed: {last_words or 'its process died'}") from None
 
-    def _memory(self) -> int:
-        with suppress(psutil.Error):
-            return sum(process.memory_info().rss for process in [self.process, *self.process.children(recursive=True)])
-        return 0
+    def _watch(self, seconds: float) -> None:
+        """Return once there is something to receive."""
+        deadline, idle_polls, worked = time.monotonic() + seconds, 0, 0.0
+        while not self._connection.poll(min(POLL_SECONDS, seconds)):
+            if time.monotonic() > deadline:
+                raise WorkerLostError(f"stopped by the wall clock after {seconds:g} s", "wall")
+            if not self.alive:
+                raise EOFError
+            with suppress(psutil.Error):
+                solvers, before, worked = (
+                    self.process.children(recursive=True),
+                    worked,
+                    sum(self.process.cpu_times()[:2]),
+                )
+                if sum(process.memory_info().rss for process in [self.process, *solvers]) > MEMORY_CAP:
+                    raise WorkerLostError(f"stopped at the memory cap of {MEMORY_CAP >> 20} MB", "memory")
+                # Boogie waits for ever on a solver that has died.
+                idle_polls = 0 if solvers or worked > before or not self.started else idle_polls + 1
+                if idle_polls >= STALLED_POLLS:
+                    raise WorkerLostError("the verifier crashed: its solver died")
 
     def kill(self) -> None:
         if self._guard.returncode is None:

@@ -74,9 +74,10 @@ class Suite:
             return pose(grader, task, entry.targets, comments=comments)
 
         tasks = in_order(pose_one, names, threads(grader))
-        if (broken := [task for task in tasks if task.defect]) and not self.published:
+        if (broken := [task for task in tasks if task.defect or not task.text.strip()]) and not self.published:
             others = f" {len(broken) - 1} more of its files cannot be posed either." if broken[1:] else ""
-            raise InputError(f"{self.files[broken[0].name]} cannot be posed: {broken[0].defect}.{others}")
+            reason = broken[0].defect or "it declares nothing"
+            raise InputError(f"{self.files[broken[0].name]} cannot be posed: {reason}.{others}")
         return {task.name: task for task in tasks}
 
     def _unposed(self, name: str, entry: TaskEntry) -> Task:

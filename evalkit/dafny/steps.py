@@ -69,7 +69,7 @@ def pose(task: Task, targets: list[str], comments: bool, rlimit: int) -> dict[st
         hint = "; a task may include only the `libraries` of its suite.toml" if message.endswith(" not found") else ""
         return {"text": task.text, "defect": place + message.replace("/evalkit/suite/", "") + hint}
     declared = {".".join(address) for address in original.declarations()}
-    if not declared:
+    if original.words and not declared:
         return {"text": task.text, "defect": "it declares nothing"}
     if unknown := sorted({*targets} - declared):
         raise InputError(f'task "{task.name}": the target "{unknown[0]}" is not declared in it.')
@@ -120,6 +120,8 @@ def _shown(library: str, comments: bool) -> str:
 def draft(task: Task, reply: str, truncated: bool, rlimit: int) -> Draft | Verdict:
     """Extract and stitch. A reply that cannot be stitched gets its verdict here."""
     posed, flags = tree_of(task, rlimit), flags_of(task, rlimit)
+    if not posed.words:
+        return _assemble([Piece(task.text)], spec_changed=False)
     main, others = extract.candidates(host.clean(reply), posed)
     cut_off = failure(Category.TRUNCATED, "the reply hit its token limit before its code was complete")
     if main is None:

@@ -94,7 +94,8 @@ class Tree:
             node = Node(kind, role, self.token_at(first), self.token_at(last), name_at=self.token_at(name))
             if node.name_at >= 0:
                 node.name = words[node.name_at]
-            if parent >= 0:
+            # An iterator's hidden counter claims the tokens of the whole declaration.
+            if parent >= 0 and role != "YieldCountVariable":
                 self._rows[parent].children.append(node)
             self._rows.append(node)
         for node in reversed(self._rows):

@@ -27,6 +27,7 @@ static class Verifier {
     foreach (var module in BoogieGenerator.VerifiableModules(program).ToList()) {
       foreach (var batch in engine.GetVerificationTasks(prelude.Translate(program, module)).Result) {
         var owner = (ICanVerify)batch.ScopeToken.GetType().GetProperty("CanVerify").GetValue(batch.ScopeToken);
+        if (owner.Origin.IsCopy) continue; // Inherited by refinement, and verified where it is written.
         var place = offset(owner.NavigationRange);
         if (spent >= totalLimit) {
           rows.Add(new object[] { owner.FullDafnyName, place, "OverTotal", 0, Array.Empty<object>() });

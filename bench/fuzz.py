@@ -1,0 +1,73 @@
+"""Try the stripper and the gate on all of DafnyBench. Wrong answers are written to runs/fuzz."""
+
+import shutil
+import sys
+from argparse import ArgumentParser
+from collections import Counter
+from pathlib import Path
+
+from tqdm import tqdm
+
+from bench import mutations
+from evalkit import Grader, Task, load_suite
+from evalkit.dafny import steps
+from evalkit.dafny.strip import LEVELS
+from evalkit.grader import RLIMIT, threads
+from evalkit.parallel import in_order
+from evalkit.prompts import fenced
+
+FINDINGS = Path("runs/fuzz")
+
+
+def trials(grader: Grader, task: Task, seed: int, count: int) -> list[tuple[str, str, str]]:
+    with grader._engine.session(steps.start) as session:
+        outcomes: list[tuple[str, str, str]] = session.call(mutations.trials, task, seed, count)
+    return outcomes
+
+
+def objections(grader: Grader, task: Task) -> list[str]:
+    """What the gate has against the task's own reference."""
+    with grader._engine.session(steps.start) as session:
+        draft = session.call(steps.draft, task, fenced(task.source, "dafny"), False, RLIMIT)
+        if not isinstance(draft, steps.Draft):
+            return [draft.category]
+        return [message for _, message, _ in session.call(steps.review, task, draft.text, RLIMIT)]
+
+
+def main() -> int:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--suite", default="../shared/data/dafnybench")
+    parser.add_argument("--levels", nargs="*", default=LEVELS[1:])
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--mutants", type=int, default=6, help="for each task")
+    options = parser.parse_args()
+    grader, wrong = Grader(), 0
+    rejected = {name for name, task in load_suite(options.suite, strip="nothing").items() if task.defect}
+    print(f"Dafny rejects {len(rejected)} files as they are written.")
+    for level in options.levels:
+        tasks = [task for name, task in load_suite(options.suite, strip=level).items() if name not in rejected]
+        found = in_order(
+            lambda task: [task.defect] if task.defect else objections(grader, task), tasks, threads(grader)
+        )
+        print(f"--strip {level}: {found.count([])} of {len(tasks)} resolve, and the gate accepts their references.")
+        for task, reasons in zip(tasks, found, strict=True):
+            if reasons:
+                print(f"  {task.name}: {reasons[0]}")
+                wrong += bool(task.defect)
+
+    shutil.rmtree(FINDINGS, ignore_errors=True)
+    FINDINGS.mkdir(parents=True)
+    tasks = [task for name, task in load_suite(options.suite).items() if name not in rejected]
+    results = in_order(lambda task: trials(grader, task, options.seed, options.mutants), tqdm(tasks), threads(grader))
+    for task, outcomes in zip(tasks, results, strict=True):
+        for number, (kind, outcome, reply) in enumerate(outcomes):
+            if outcome == "WRONG":
+                wrong += 1
+                (FINDINGS / f"{task.name}.{kind}.{number}.dfy").write_text(reply)
+    for (kind, outcome), count in sorted(Counter(trial[:2] for outcomes in results for trial in outcomes).items()):
+        print(f"{kind:14}{outcome:9}{count:6}")
+    return bool(wrong)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
