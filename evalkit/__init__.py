@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from evalkit.errors import InputError as InputError
     from evalkit.errors import ToolchainError as ToolchainError
+    from evalkit.estimate import dry_run as dry_run
     from evalkit.grader import Grader as Grader
     from evalkit.grid import run as run
     from evalkit.models.model import Model as Model
@@ -34,6 +35,7 @@ _HOMES = {
     "Task": "task",
     "ToolchainError": "errors",
     "Verdict": "verdict",
+    "dry_run": "estimate",
     "load_suite": "suites",
     "load_verdicts": "runs",
     "rescore": "regrade",

@@ -1,7 +1,7 @@
 """Turn the arguments of a run into the grid that they ask for. What they leave out comes from the run being resumed."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -9,13 +9,17 @@ from typing import Any
 from evalkit import store
 from evalkit.errors import InputError, listed, require_positive, suggest
 from evalkit.files import PathLike
-from evalkit.grader import Grader, settings
-from evalkit.models.model import Model, ModelLike, as_model, describe
-from evalkit.prompts import Messages, Wording, find_feedback, find_prompt
+from evalkit.grader import RLIMIT, WALL, Grader, settings
+from evalkit.models.endpoint import scrub
+from evalkit.models.model import Model, ModelLike, as_model, describe, from_description, is_baseline
+from evalkit.prompts import Messages, Wording, ask, find_feedback, find_prompt
+from evalkit.retries import RETRIES
 from evalkit.store import Key, Row
 from evalkit.suites import load_suite
 from evalkit.task import Task
 from evalkit.verdict import Verdict
+
+CONCURRENCY = 8
 
 type PromptLike = PathLike | Callable[[Task], str | Messages]
 type FeedbackLike = PathLike | Callable[[Verdict], str]
@@ -30,12 +34,23 @@ class Plan:
     k: int
     turns: int
     strict: bool
+    budget: float | None
+    concurrency: int
+    retries: int
     grader: Grader
+    openings: dict[tuple[str, str], Messages] = field(default_factory=dict, init=False)
+    """The messages of the first turn, by task and prompt."""
 
     def __post_init__(self) -> None:
-        require_positive(k=self.k, turns=self.turns)
+        require_positive(k=self.k, turns=self.turns, concurrency=self.concurrency)
+        if self.budget is not None:
+            require_positive(float, budget=self.budget)
+        if type(self.retries) is not int or self.retries < 0:
+            raise InputError(f"retries must be a whole number from 0 up, not {self.retries!r}.")
         if not isinstance(self.strict, bool):
             raise InputError(f"strict must be true or false, not {self.strict!r}.")
+        for name, label in product(self.tasks, self.prompts):
+            self.openings[name, label] = ask(self.prompts[label], self.tasks[name])
 
     def __len__(self) -> int:
         return self.k * len(self.tasks) * len(self.models) * len(self.prompts)
@@ -44,6 +59,14 @@ class Plan:
         """Every cell gets its first sample before any gets its second, so a run that stops early is balanced."""
         for sample, task, prompt, model in product(range(self.k), self.tasks, self.prompts, self.models):
             yield Key(task, model, prompt, sample)
+
+    def turns_of(self, sample: Key) -> list[Key]:
+        """A baseline reads no feedback, so it has one turn."""
+        turns = 1 if is_baseline(self.models[sample.model]) else self.turns
+        return [sample._replace(turn=turn) for turn in range(turns)]
+
+    def is_solved(self, verdict: Verdict) -> bool:
+        return verdict.strict if self.strict else verdict.passed
 
     def parameters(self) -> Row:
         task = next(iter(self.tasks.values()))
@@ -59,7 +82,46 @@ class Plan:
             "models": {label: describe(model) for label, model in self.models.items()},
             "prompts": {label: {"template": prompt.template} for label, prompt in self.prompts.items()},
             "feedback": self.feedback.template,
+            **({} if self.budget is None else {"budget": float(self.budget)}),
         }
+
+
+def make_plan(
+    folder: Path,
+    suite: PathLike | None,
+    models: Iterable[ModelLike] | None,
+    *,
+    prompts: Iterable[PromptLike] | None = None,
+    problems: Iterable[str] | None = None,
+    k: int | None = None,
+    job: str | None = None,
+    strip: str | None = None,
+    comments: bool = False,
+    turns: int | None = None,
+    feedback: FeedbackLike | None = None,
+    strict: bool | None = None,
+    budget: float | None = None,
+    concurrency: int = CONCURRENCY,
+    retries: int = RETRIES,
+    grader: Grader | None = None,
+) -> Plan:
+    stored = stored_parameters(folder)
+    grader = grader or Grader(rlimit=stored.get("rlimit", RLIMIT), wall=stored.get("wall", WALL))
+    chosen = choose_models(models, stored)
+    tasks = choose_tasks(folder, suite, problems, grader, job=job, strip=strip, comments=comments)
+    return Plan(
+        tasks=tasks,
+        models=chosen,
+        prompts=choose_prompts(prompts, stored, next(iter(tasks.values())).language),
+        feedback=choose_feedback(feedback, stored),
+        k=stored.get("k", 1) if k is None else k,
+        turns=stored.get("turns", 1) if turns is None else turns,
+        strict=stored.get("strict", False) if strict is None else strict,
+        budget=stored.get("budget") if budget is None else budget,
+        concurrency=concurrency,
+        retries=retries,
+        grader=grader,
+    )
 
 
 def stored_parameters(folder: Path) -> Row:
@@ -91,12 +153,18 @@ def choose_tasks(
 
 
 def choose_models(given: Iterable[ModelLike] | None, stored: Row) -> dict[str, Model]:
-    if given is not None:
-        return _by_label("models", [as_model(model) for model in listed("models", given)])
+    try:
+        named = stored_models(stored) if given is None else listed("models", given)
+    except InputError as error:
+        raise InputError(scrub(str(error))) from None
+    return _by_label("models", [as_model(model) for model in named])
+
+
+def stored_models(stored: Row) -> list[Row]:
     if not stored.get("models"):
         raise InputError("name at least one model.")
     _require_stored("model", {label: about["model"] for label, about in stored["models"].items()})
-    return {label: as_model(about | {"label": label}) for label, about in stored["models"].items()}
+    return [from_description(label, about) for label, about in stored["models"].items()]
 
 
 def choose_prompts(given: Iterable[PromptLike] | None, stored: Row, language: str) -> dict[str, Wording]:

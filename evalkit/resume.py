@@ -1,73 +1,102 @@
 """Decide whether a command continues the run in a folder. It may add to that run, and may change nothing in it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 
 from evalkit import store
+from evalkit.budget import require_bounded
 from evalkit.dafny import toolchain
 from evalkit.errors import InputError
-from evalkit.store import Row, Writer
+from evalkit.models.model import PRICES
+from evalkit.notices import tell
+from evalkit.store import Key, Row, Writer
 from evalkit.task import Task
 
 # A larger value extends the run.
 COUNTS = ("k", "turns")
 # A new label extends the run. A label that has replies keeps its meaning.
 LABELLED = {"models": "model", "prompts": "prompt"}
+# These say how a call is delivered and paid for, and not what it asks. They may change.
+FREE = ("budget", "address", "base_url", "batch", *PRICES)
 # The runtime under Dafny has no say in a verdict.
 UNCOMPARED_TOOLS = ("dotnet",)
 
 
 def merged(folder: Path, parameters: Row, tasks: Mapping[str, Task]) -> tuple[Row, dict[str, Task]]:
     """The parameters and tasks of the folder's run once this command has joined it."""
-    header = store.stored_header(folder)
-    rows = (
-        []
-        if header is None
-        else [store.key_of(row) for row in (*store.read_replies(folder), *store.read_verdicts(folder))]
-    )
-    if header is None or not (rows or (folder / "batches.jsonl").exists()):
-        return parameters, dict(tasks)
-    stored, stored_tasks = header["parameters"], store.read_tasks(folder)
-    answered = {store.key_of(row) for row in store.read_replies(folder)}
-    differences = [
-        _changed(name, stored.get(name), value)
-        for name, value in parameters.items()
-        if name not in COUNTS and name not in LABELLED and stored.get(name) != value
-    ]
-    differences += [
-        f"{tool} was {header['toolchain'][tool]} and is now {version}"
-        for tool, version in toolchain.versions().items()
-        if tool not in UNCOMPARED_TOOLS and header["toolchain"].get(tool, version) != version
-    ]
-    for group, field in LABELLED.items():
-        in_use = {getattr(key, field) for key in answered}
-        for label, settings in parameters.get(group, {}).items():
-            before = stored.get(group, {}).get(label, settings)
-            if label in in_use or (folder / "batches.jsonl").exists():
-                differences += [
-                    _changed(f'{name} of {field} "{label}"', before.get(name), settings.get(name))
-                    for name in sorted(settings.keys() | before.keys())
-                    if before.get(name) != settings.get(name)
-                ]
-    if not differences:
-        differences += [
-            f'task "{name}" has changed'
-            for name, task in tasks.items()
-            if name in stored_tasks
-            and (task.hash, task.description) != (stored_tasks[name].hash, stored_tasks[name].description)
-        ]
-    if differences:
-        raise InputError(f"{folder} holds a different run: {'; '.join(differences[:5])}. Choose another folder.")
-    extended = {name: max(stored[name], parameters[name]) for name in COUNTS if name in parameters}
-    extended |= {group: stored[group] | parameters[group] for group in LABELLED if group in parameters}
-    return stored | extended, stored_tasks | dict(tasks)
+    all_tasks, to_call = dict(tasks), parameters.get("models", {})
+    if header := store.stored_header(folder):
+        batched = [call for batch in store.open_batches(folder) for call in batch["calls"]]
+        paid = {store.key_of(row) for row in chain(store.read_replies(folder), batched)}
+        if recorded := paid | {store.key_of(row) for row in store.read_verdicts(folder)}:
+            stored_tasks = store.read_tasks(folder)
+            if differences := [*_differences(header, parameters, paid)] or _changed_tasks(stored_tasks, tasks):
+                listing = "; ".join(differences[:5])
+                raise InputError(f"{folder} holds a different run: {listing}. Choose another folder.")
+            parameters, all_tasks = _extended(header["parameters"], parameters, recorded), stored_tasks | all_tasks
+        parameters = _with_prices(header["parameters"], parameters)
+    if "budget" in parameters:
+        require_bounded(parameters["models"], to_call)
+    return parameters, all_tasks
 
 
 def join(writer: Writer, parameters: Row, tasks: Mapping[str, Task]) -> Row:
     parameters, all_tasks = merged(writer.folder, parameters, tasks)
+    header = store.stored_header(writer.folder)
+    for label, before in (header["parameters"].get("models", {}) if header else {}).items():
+        was, now = before.get("address"), parameters.get("models", {}).get(label, {}).get("address")
+        if was and now and was != now:
+            tell(f'The model "{label}" was at {was} and is now at {now}.')
     writer.write_header(parameters, toolchain.versions())
     writer.write_tasks(all_tasks.values())
     return parameters
+
+
+def _differences(header: Row, parameters: Row, paid: set[Key]) -> Iterator[str]:
+    stored = header["parameters"]
+    for name, value in parameters.items():
+        if name not in (*COUNTS, *LABELLED, *FREE) and stored.get(name) != value:
+            yield _changed(name, stored.get(name), value)
+    for tool, version in toolchain.versions().items():
+        if tool not in UNCOMPARED_TOOLS and header["toolchain"].get(tool, version) != version:
+            yield f"{tool} was {header['toolchain'][tool]} and is now {version}"
+    for group, field in LABELLED.items():
+        for label in sorted(parameters.get(group, {}).keys() & {getattr(key, field) for key in paid}):
+            now = parameters[group][label]
+            before = stored.get(group, {}).get(label, now)
+            for name in sorted((now.keys() | before.keys()) - {*FREE}):
+                if before.get(name) != now.get(name):
+                    yield _changed(f'{name} of {field} "{label}"', before.get(name), now.get(name))
+
+
+def _changed_tasks(stored: Mapping[str, Task], tasks: Mapping[str, Task]) -> list[str]:
+    return [
+        f'task "{name}" has changed'
+        for name, task in tasks.items()
+        if name in stored and (task.hash, task.description) != (stored[name].hash, stored[name].description)
+    ]
+
+
+def _extended(stored: Row, parameters: Row, recorded: set[Key]) -> Row:
+    """A label with no rows, such as a misspelt model, is forgotten once a command leaves it out."""
+    extended = stored | parameters
+    extended |= {name: max(stored[name], parameters[name]) for name in COUNTS if name in parameters}
+    for group, field in LABELLED.items():
+        if group in parameters:
+            in_use = {getattr(key, field) for key in recorded}
+            extended[group] = {label: about for label, about in stored[group].items() if label in in_use}
+            extended[group] |= parameters[group]
+    return extended
+
+
+def _with_prices(stored: Row, parameters: Row) -> Row:
+    """A model keeps its prices until a command gives others."""
+    models = dict(parameters.get("models", {}))
+    for label, before in stored.get("models", {}).items():
+        if label in models and models[label]["model"] == before["model"]:
+            models[label] = models[label] | {name: before[name] for name in PRICES if name in before} | models[label]
+    return parameters | {"models": models} if models else parameters
 
 
 def _changed(what: str, before: object, now: object) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evalkit import store
+from evalkit.budget import cost
 from evalkit.errors import InputError
 from evalkit.files import PathLike
 from evalkit.suites import natural
@@ -27,6 +28,7 @@ COLUMNS = {
     "resource_count": "int64",
     **dict.fromkeys(("backstop", "stop_reason"), "str"),
     **dict.fromkeys(("input_tokens", "output_tokens"), "Int64"),
+    "cost": "Float64",
 }
 
 
@@ -36,6 +38,8 @@ class Run(os.PathLike[str]):
     def __init__(self, folder: PathLike) -> None:
         self.folder = Path(folder)
         self.parameters: dict[str, Any] = store.read_header(self.folder)["parameters"]
+        self.stopped: str | None = None
+        """Why the call of `run` that returned this left samples unfinished, if it did."""
 
     def __fspath__(self) -> str:
         return str(self.folder)
@@ -66,6 +70,7 @@ class Run(os.PathLike[str]):
             if row["task"] not in about:
                 raise InputError(f'{self.folder / "tasks.jsonl"} lacks the task "{row["task"]}", which has verdicts.')
             whole = row | about[row["task"]] | {"strict": row["passed"] and not row["body_changed"]}
+            whole["cost"] = cost(self.parameters.get("models", {}).get(row["model"], {}), row)
             rows[store.key_of(row)] = [whole.get(column) for column in COLUMNS]
         rank = {name: at for at, name in enumerate(sorted(about, key=natural))}
         order = sorted(rows, key=lambda key: (rank[key.task], key))

@@ -18,6 +18,7 @@ from filelock import FileLock, Timeout
 
 from evalkit.errors import InputError
 from evalkit.files import read_text
+from evalkit.models.reply import explained
 from evalkit.task import Task
 from evalkit.verdict import Verdict, to_record
 
@@ -80,6 +81,18 @@ def read_verdicts(folder: Path) -> Iterator[Row]:
     return read_rows(folder / "verdicts.jsonl", [*Key._fields, "category", "passed", "body_changed"])
 
 
+def read_batches(folder: Path) -> list[Row]:
+    """Each batch, with all that later lines say of it."""
+    batches: dict[str, Row] = {}
+    for row in read_rows(folder / "batches.jsonl", ["token"]):
+        batches.setdefault(row["token"], {}).update(row)
+    return [batch for batch in batches.values() if "calls" in batch]
+
+
+def open_batches(folder: Path) -> list[Row]:
+    return [batch for batch in read_batches(folder) if not batch.get("closed")]
+
+
 def read_tasks(folder: Path) -> dict[str, Task]:
     tasks = {}
     for row in read_rows(folder / "tasks.jsonl", ["name", "text", "source"]):
@@ -134,7 +147,8 @@ class Writer:
     def add_verdict(self, key: Key, task: Task, verdict: Verdict, reply: Mapping[str, Any] | None = None) -> Row:
         row = {"suite": task.suite, "job": task.job, "strip": task.strip, **key._asdict(), "task_hash": task.hash}
         row |= {name: (reply or {}).get(name) for name in ("stop_reason", "input_tokens", "output_tokens")}
-        row |= {"passed": verdict.passed, **to_record(verdict)}
+        row |= {"batch": True} if reply and reply.get("batch") else {}
+        row |= {"passed": verdict.passed, **to_record(explained(verdict, reply or {}))}
         self.append("verdicts.jsonl", row)
         return row
 
@@ -155,14 +169,19 @@ class Writer:
             if durable:
                 os.fsync(descriptor)
 
-    def drop_superseded(self) -> None:
-        """Leave one verdict for each key. Call it last."""
-        latest = {key_of(row): at for at, row in enumerate(read_verdicts(self.folder))}
-        kept = {*latest.values()}
-        self._replace(
-            "verdicts.jsonl",
-            (json.dumps(row) + "\n" for at, row in enumerate(read_verdicts(self.folder)) if at in kept),
-        )
+    def drop_superseded(self, *, unless_answered: str | None = None) -> None:
+        """Leave one verdict for each key, and none for the model `unless_answered` if it has never replied."""
+        with self._lock:
+            if unless_answered and any(row["model"] == unless_answered for row in read_replies(self.folder)):
+                unless_answered = None
+            latest = {key_of(row): at for at, row in enumerate(read_verdicts(self.folder))}
+            kept = {at for key, at in latest.items() if key.model != unless_answered}
+            self._replace(
+                "verdicts.jsonl",
+                (json.dumps(row) + "\n" for at, row in enumerate(read_verdicts(self.folder)) if at in kept),
+            )
+            if descriptor := self._descriptors.pop("verdicts.jsonl", None):
+                os.close(descriptor)
 
     def _open(self, name: str) -> int:
         path = self.folder / name

@@ -21,23 +21,17 @@ if TYPE_CHECKING:
 
 
 def run(options: Namespace) -> int:
+    from evalkit.cli.models import models_of
     from evalkit.plan import stored_parameters
 
-    names = (
-        "out",
-        "prompts",
-        "problems",
-        "k",
-        "job",
-        "strip",
-        "comments",
-        "turns",
-        "feedback",
-        "strict",
-        "concurrency",
-    )
-    grader = _grader(options, stored_parameters(Path(options.out)))
-    return _summarise(evalkit.run(options.suite, options.models, grader=grader, **_pick(options, *names)))
+    stored = stored_parameters(Path(options.out))
+    arguments = _pick(options, "out", "suite", "prompts", "problems", "k", "job", "strip", "comments")
+    arguments |= _pick(options, "turns", "feedback", "strict", "budget", "concurrency", "retries")
+    arguments |= {"models": models_of(options, stored), "grader": _grader(options, stored)}
+    if options.dry_run:
+        print(evalkit.dry_run(**arguments))
+        return 0
+    return _summarise(evalkit.run(**arguments))
 
 
 def rescore(options: Namespace) -> int:
@@ -139,7 +133,7 @@ def _summarise(done: evalkit.Run) -> int:
     )
     for category, count in Counter(category for *_, category in samples.values() if category in UNDECIDED).items():
         print(f"{count} are {category}, which is not the model's doing. Running again retries them.", file=sys.stderr)
-    return 0
+    return 1 if done.stopped else 0
 
 
 def _show(table: pd.DataFrame, things: str, *, only_wrong: bool = False) -> int:

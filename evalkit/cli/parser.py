@@ -1,15 +1,21 @@
 """The commands and their flags."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, BooleanOptionalAction
 from importlib.metadata import version
 from typing import NoReturn
 
 from evalkit.dafny.strip import LEVELS
+from evalkit.models.endpoint import scrub
+
+MODELS = (
+    "oracle, none, search, anthropic:M, openai:M, deepseek:M, vllm:M@URL, "
+    """or JSON such as '{"model": "openai:M", "label": "cold", "temperature": 0}'"""
+)
 
 
 class Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: {message}. See `{self.prog} --help`.\n")
+        self.exit(2, f"{self.prog}: {scrub(message)}. See `{self.prog} --help`.\n")
 
 
 def parser() -> Parser:
@@ -24,14 +30,14 @@ def parser() -> Parser:
 
     run = command("run", "ask models for replies to a suite's tasks, and grade them; run it again to resume")
     _posing(run, suite=True, comments=True)
-    run.add_argument("--models", nargs="+", metavar="M", help="oracle or none")
+    run.add_argument("--models", nargs="+", metavar="M", help=MODELS)
     run.add_argument("--prompts", nargs="+", metavar="P", help="base (default), versioned, fewshot, or template files")
     run.add_argument("--problems", nargs="+", metavar="T", help="the tasks to pose (default: all)")
     run.add_argument("--k", type=int, metavar="N", help="samples for each task, model and prompt (default: 1)")
     run.add_argument("--turns", type=int, metavar="N", help="the most turns of repair, the first included (default: 1)")
     run.add_argument("--feedback", metavar="FILE", help="a template for the message of a repair turn")
     run.add_argument("--strict", action="store_true", default=None, help="repair until the code is unchanged too")
-    run.add_argument("--concurrency", type=int, default=8, metavar="N", help="calls to models at once (default: 8)")
+    _calling(run)
     _grading(run, out=True)
 
     rescore = command("rescore", "grade replies that already exist")
@@ -74,6 +80,23 @@ def _posing(command: ArgumentParser, *, suite: bool = False, comments: bool = Fa
     command.add_argument("--strip", metavar="LEVEL", help=f"{', '.join(LEVELS)} (default: the suite's, or hints)")
     if comments:
         command.add_argument("--comments", action="store_true", help="keep the comments, which can give proofs away")
+
+
+def _calling(command: ArgumentParser) -> None:
+    add = command.add_argument_group(
+        "settings for every provider's model; one that is not given is not sent"
+    ).add_argument
+    add("--thinking", action=BooleanOptionalAction, help="turn reasoning on or off")
+    add("--effort", metavar="LEVEL", help="such as low, medium or high")
+    add("--max-tokens", type=int, metavar="N", help="the limit of a reply, with its reasoning (anthropic: 16000)")
+    add("--temperature", type=float, metavar="T")
+    add("--batch", action=BooleanOptionalAction, help="use Anthropic's Message Batches, at half price")
+    add("--prices", type=float, nargs=2, metavar=("IN", "OUT"), help="for a million input and output tokens")
+    add = command.add_argument_group("calls").add_argument
+    add("--dry-run", action="store_true", help="show the calls still to make, a prompt and the worst-case cost")
+    add("--budget", type=float, metavar="AMOUNT", help="the most that the folder may cost; exit 1 if it stops the run")
+    add("--concurrency", type=int, metavar="N", help="calls to models at once (default: 8)")
+    add("--retries", type=int, metavar="N", help="further attempts at a call that fails (default: 5)")
 
 
 def _grading(command: ArgumentParser, *, out: bool = False) -> None:

@@ -1,13 +1,17 @@
-"""What passes between the grid and a model."""
+"""What passes between the grid and a model, in the same words for every provider."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 from evalkit.prompts import Messages
 from evalkit.task import Task
+from evalkit.verdict import UNDECIDED, Category, Diagnostic, Verdict
 
 # How providers say that a reply was cut off.
 TOKEN_LIMIT = frozenset({"max_tokens", "length", "model_context_window_exceeded"})
+SYNONYMS = {"stop": "end_turn", "stop_sequence": "end_turn", "length": "max_tokens", "content_filter": "refusal"}
+EXPLANATIONS = {"refusal": "the model refused to answer", "empty": "the answer is empty"}
 
 
 class Request(NamedTuple):
@@ -26,9 +30,28 @@ class Reply:
     output_tokens: int | None = None
 
 
-class GenerationError(Exception):
-    """No reply came this time. The sample is a GENERATION_ERROR, and is tried again on resume."""
-
-
 def is_truncated(stop_reason: str | None) -> bool:
     return (stop_reason or "").lower() in TOKEN_LIMIT
+
+
+def normalised(reply: Reply) -> Reply:
+    """With inline reasoning moved out of the answer, and one name for each way to stop."""
+    text, reasoning = reply.text, reply.reasoning
+    # A chat template may supply the opening tag, and a token limit may come before the closing one.
+    if not reasoning and ("</think>" in text or text.lstrip().startswith("<think>")):
+        thought, _, text = text.rpartition("</think>") if "</think>" in text else (text, "", "")
+        text, reasoning = text.lstrip(), thought.strip().removeprefix("<think>").lstrip()
+    stop_reason = SYNONYMS.get(reply.stop_reason or "", reply.stop_reason)
+    if stop_reason in (None, "end_turn") and not text.strip():
+        stop_reason = "empty"
+    return replace(reply, text=text, reasoning=reasoning, stop_reason=stop_reason)
+
+
+def explained(verdict: Verdict, reply: Mapping[str, Any]) -> Verdict:
+    """The grader sees only text, so it cannot tell a refusal or silence from an answer with no code."""
+    stop_reason = reply.get("stop_reason") or ""
+    message = EXPLANATIONS.get(SYNONYMS.get(stop_reason, stop_reason))
+    if message is None or verdict.passed or verdict.category in UNDECIDED:
+        return verdict
+    others = () if verdict.category is Category.EMPTY_OR_NO_CODE else verdict.diagnostics
+    return replace(verdict, diagnostics=(Diagnostic(kind=verdict.category, message=message), *others))

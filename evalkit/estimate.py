@@ -1,0 +1,71 @@
+"""Say what a run would ask for, and the most that it could cost. Nothing is called or written, and no key is needed."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from evalkit import resume
+from evalkit.budget import cost, most_tokens
+from evalkit.files import PathLike
+from evalkit.models.model import ModelLike, is_baseline
+from evalkit.plan import make_plan
+from evalkit.progress import Progress
+from evalkit.store import Key, Row
+
+# What the message of one repair turn is taken to add. A budget counts the real one.
+FEEDBACK_TOKENS = 4_000
+COLUMNS = {"calls": "int64", "input_tokens": "Int64", "output_tokens": "Int64", "cost": "Float64"}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Estimate:
+    table: pd.DataFrame
+    """For each model, the most `calls`, `input_tokens`, `output_tokens` and `cost`. Null is unbounded or unpriced."""
+    prompt: str
+    """The first prompt of the grid."""
+
+    def __repr__(self) -> str:
+        total = self.table.sum(skipna=False).rename("total")
+        rows = pd.concat([self.table.astype(object), total.to_frame().T])
+        shown = rows.map(lambda value: "?" if pd.isna(value) else f"{value:,.0f}")
+        shown["cost"] = ["?" if pd.isna(value) else f"{value:,.4f}" for value in rows["cost"]]
+        note = "\n\n? needs max_tokens, and for a cost the prices too." if total.isna().any() else ""
+        return f"A sample prompt:\n\n{self.prompt}\n\nStill to do, at most:\n\n{shown.to_string()}{note}"
+
+
+def dry_run(
+    suite: PathLike | None = None, models: Iterable[ModelLike] | None = None, *, out: PathLike, **settings: Any
+) -> Estimate:
+    """What `run` would still do with the same arguments, if every reply ran to its limit and no repair succeeded."""
+    folder = Path(out)
+    settings.pop("progress", None)
+    plan = make_plan(folder, suite, models, **settings)
+    parameters, _ = resume.merged(folder, plan.parameters(), plan.tasks)
+    progress = Progress(plan, folder)
+    calls: dict[str, list[Row]] = {label: [] for label in plan.models}
+    for sample in plan.samples():
+        calls[sample.model] += [_worst_case(key, progress) for key in progress.calls_left(sample)]
+    rows = []
+    for label, left in calls.items():
+        tokens = {name: _total([call[name] for call in left]) for name in ("input_tokens", "output_tokens")}
+        price = cost(parameters["models"][label], tokens | {"batch": plan.models[label].batch}) if left else 0.0
+        rows.append({"calls": len(left), **tokens, "cost": price})
+    opening = next(iter(plan.openings.values()))
+    prompt = "\n\n".join(f"[{message['role']}]\n{message['content']}" for message in opening)
+    return Estimate(pd.DataFrame(rows, index=pd.Index(list(calls), name="model")).astype(COLUMNS), prompt)
+
+
+def _worst_case(key: Key, progress: Progress) -> Row:
+    model = progress.plan.models[key.model]
+    if is_baseline(model):
+        return {"input_tokens": 0, "output_tokens": 0}
+    opening = most_tokens(progress.plan.openings[key.task, key.prompt])
+    history = _total([model.max_tokens, FEEDBACK_TOKENS] * key.turn)
+    return {"input_tokens": _total([opening, history]), "output_tokens": model.max_tokens}
+
+
+def _total(counts: list[int | None]) -> int | None:
+    return None if None in counts else sum(filter(None, counts))

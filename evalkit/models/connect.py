@@ -1,0 +1,49 @@
+"""The function that gets a model's replies. An SDK is loaded only when one of its models is to be called."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from importlib import import_module
+from numbers import Integral
+
+from evalkit.errors import InputError
+from evalkit.grader import Grader
+from evalkit.models.baselines import BASELINES
+from evalkit.models.endpoint import find_endpoint, scrub
+from evalkit.models.failures import GenerationError
+from evalkit.models.model import Function, Model
+from evalkit.models.reply import Reply, Request
+from evalkit.prompts import fenced
+
+type Generate = Callable[[Request], Reply]
+
+
+def connect(model: Model, grader: Grader) -> Generate:
+    """This makes no call. It fails if a key is missing."""
+    name = model.model
+    if not isinstance(name, str):
+        return lambda request: _call(name, request)
+    if model._provider is None:
+        return lambda request: Reply(fenced(BASELINES[name](request.task, grader), request.task.language))
+    endpoint = find_endpoint(model._provider, model.base_url)
+    try:
+        module = import_module(f"evalkit.models.{model._provider}")
+    except ModuleNotFoundError as error:
+        raise InputError(f'the model "{model.label}" needs the Python package {error.name}. Install it.') from None
+    client: Generate = module.Client(model, endpoint)
+    return client
+
+
+def _call(function: Function, request: Request) -> Reply:
+    try:
+        answer = function([dict(message) for message in request.messages])
+    except Exception as error:  # noqa: BLE001
+        raise GenerationError(scrub(f"{type(error).__name__}: {error}")) from None
+    reply = answer if isinstance(answer, Reply) else Reply(answer)
+    if not isinstance(reply.text, str):
+        raise GenerationError(f"the function returned {type(reply.text).__name__}, not text")
+    return replace(reply, input_tokens=_count(reply.input_tokens), output_tokens=_count(reply.output_tokens))
+
+
+def _count(tokens: object) -> int | None:
+    """A tokenizer may count in NumPy's integers, which JSON cannot hold."""
+    return int(tokens) if isinstance(tokens, Integral) else None

@@ -1,0 +1,43 @@
+"""How far each sample of a plan has come, by what a folder holds."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from evalkit import store
+from evalkit.plan import Plan
+from evalkit.store import Key, Row, key_of
+from evalkit.verdict import UNDECIDED, Verdict, from_record
+
+
+class Progress:
+    def __init__(self, plan: Plan, folder: Path) -> None:
+        self.plan = plan
+        self.replies = {key_of(row): row for row in store.read_replies(folder)}
+        self.verdicts = {key_of(row): row for row in store.read_verdicts(folder)}
+        self.batches = store.open_batches(folder)
+        self.awaited = {
+            key: call for batch in self.batches for call in batch["calls"] if (key := key_of(call)) not in self.replies
+        }
+        self.broken = list(store.read_rows(folder / "broken.jsonl"))
+
+    def verdict(self, key: Key) -> Verdict | None:
+        """The stored verdict, unless it is one to try again."""
+        row = self.verdicts.get(key)
+        return from_record(row) if row and row["category"] not in UNDECIDED else None
+
+    def paid(self) -> list[Row]:
+        """Every call that has been billed, or may be."""
+        return [*self.replies.values(), *self.awaited.values(), *self.broken]
+
+    def calls_left(self, sample: Key) -> Iterator[Key]:
+        """The turns still to ask for, if none of them passes."""
+        for key in self.plan.turns_of(sample):
+            if key not in self.replies and key not in self.awaited:
+                yield key
+            elif (verdict := self.verdict(key)) and self.plan.is_solved(verdict):
+                return
+
+    def models_left(self) -> set[str]:
+        """Those with a call to make or a batch to collect."""
+        calling = {sample.model for sample in self.plan.samples() if any(self.calls_left(sample))}
+        return calling | ({batch["model"] for batch in self.batches} & self.plan.models.keys())

@@ -1,0 +1,238 @@
+"""A scripted server on the loopback interface that speaks Anthropic's and OpenAI's protocols, with streams and batches."""
+
+import json
+import os
+import threading
+from collections import deque
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+import evalkit
+
+BATCHES = "/v1/messages/batches"
+INPUT_TOKENS, OUTPUT_TOKENS = 100, 50
+KEYS = {name: f"secret-of-{name}-0123" for name in ("anthropic", "openai", "deepseek", "vllm")}
+
+
+@dataclass
+class Answer:
+    text: str = "No idea."
+    reasoning: str = ""
+    stop: str | None = None
+    refusal: str = ""
+    fault: str | None = None
+    """Halfway, `cut` drops the connection, `eof` ends it cleanly and `event` sends an error. `late` cuts at the end."""
+
+
+@dataclass
+class Failure:
+    status: int
+    message: str = "scripted failure"
+    kind: str = "api_error"
+    headers: dict = field(default_factory=dict)
+
+    @property
+    def body(self):
+        return {"type": "error", "error": {"type": self.kind, "message": self.message}}
+
+
+class Call(NamedTuple):
+    path: str
+    headers: dict
+    body: dict
+
+
+class Server(ThreadingHTTPServer):
+    """A call gets the next outcome in `script`, and when that is empty, what `respond` makes of its body."""
+
+    request_queue_size = 128
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.script, self.respond = deque(), lambda body: Answer()
+        self.calls, self.delivered = [], []
+        self.batches, self.submissions = {}, deque()
+        self.batches_end, self.polled = True, threading.Event()
+        self.results_at = self.url
+        self.lock = threading.Lock()
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, request, client_address):
+        """Tests kill their clients."""
+
+    def outcome(self, body):
+        with self.lock:
+            scripted = self.script.popleft() if self.script else None
+        return scripted or self.respond(body)
+
+    def batch(self, name):
+        created, results = self.batches[name]
+        counts = dict.fromkeys(("processing", "succeeded", "errored", "canceled", "expired"), 0)
+        return {
+            "id": name,
+            "type": "message_batch",
+            "created_at": created,
+            "processing_status": "ended" if self.batches_end else "in_progress",
+            "request_counts": counts | {"processing": len(results)},
+            "results_url": f"{self.results_at}{BATCHES}/{name}/results" if self.batches_end else None,
+        }
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def log_message(self, *_):
+        pass
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        self.server.calls.append(Call(self.path, {name.lower(): value for name, value in self.headers.items()}, body))
+        if self.path == BATCHES:
+            self.submit(body["requests"])
+        elif isinstance(outcome := self.server.outcome(body), Failure):
+            self.send(outcome.body, outcome.status, outcome.headers)
+        else:
+            self.stream(outcome, body)
+
+    def do_GET(self):
+        server = self.server
+        server.polled.set()
+        name, _, results = self.path.partition("?")[0].removeprefix(BATCHES).strip("/").partition("/")
+        if not name:
+            self.send({"data": [server.batch(name) for name in reversed(server.batches)], "has_more": False})
+        elif name not in server.batches:
+            self.send(Failure(404, "no such batch", "not_found_error").body, 404)
+        elif results:
+            self.send("".join(json.dumps(row) + "\n" for row in reversed(server.batches[name][1])))
+        else:
+            self.send(server.batch(name))
+
+    def submit(self, requests):
+        """`submissions` scripts a Failure, or "lost" for a batch that is accepted and whose id never arrives."""
+        server = self.server
+        fault = server.submissions.popleft() if server.submissions else None
+        if isinstance(fault, Failure):
+            self.send(fault.body, fault.status, fault.headers)
+            return
+        name = f"msgbatch_{len(server.batches)}"
+        results = [{"custom_id": one["custom_id"], "result": result(server.outcome(one["params"]))} for one in requests]
+        server.batches[name] = datetime.now(UTC).isoformat(), results
+        if fault == "lost":
+            self.close_connection = True
+        else:
+            self.send(server.batch(name))
+
+    def send(self, body, status=200, headers=None):
+        data = (body if isinstance(body, str) else json.dumps(body)).encode()
+        self.send_response(status)
+        for name, value in {"content-type": "application/json", "content-length": len(data), **(headers or {})}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(data)
+
+    def stream(self, answer, body):
+        anthropic = self.path == "/v1/messages"
+        opening, closing = anthropic_events(answer) if anthropic else openai_events(answer, self.path)
+        endings = {None: closing, "late": closing[:-1], "event": [Failure(529, kind="overloaded_error").body]}
+        if answer.fault in (None, "late"):
+            self.server.delivered.append(body)
+        self.send_response(200)
+        self.send_header("content-type", "text/event-stream")
+        self.send_header("transfer-encoding", "chunked")
+        self.end_headers()
+        for event in opening + endings.get(answer.fault, []):
+            name = f"event: {event['type']}\n" if anthropic else ""
+            data = f"{name}data: {event if isinstance(event, str) else json.dumps(event)}\n\n".encode()
+            self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+        if answer.fault in ("cut", "late"):
+            self.close_connection = True
+        else:
+            self.wfile.write(b"0\r\n\r\n")
+
+
+def message(content, stop, output_tokens):
+    usage = {"input_tokens": INPUT_TOKENS - 30, "cache_read_input_tokens": 30, "cache_creation_input_tokens": None}
+    fields = {"id": "msg", "type": "message", "role": "assistant", "model": "m", "content": content}
+    return fields | {"stop_reason": stop, "usage": usage | {"output_tokens": output_tokens}}
+
+
+def result(outcome):
+    if outcome == "expired":
+        return {"type": "expired"}
+    if isinstance(outcome, Failure):
+        return {"type": "errored", "error": outcome.body}
+    blocks = [{"type": "thinking", "thinking": outcome.reasoning}, {"type": "text", "text": outcome.text}]
+    return {"type": "succeeded", "message": message(blocks, outcome.stop or "end_turn", OUTPUT_TOKENS)}
+
+
+def halves(text):
+    return text[: len(text) // 2], text[len(text) // 2 :]
+
+
+def anthropic_events(answer):
+    events = [{"type": "message_start", "message": message([], None, 1)}]
+    for index, (kind, text) in enumerate([("thinking", answer.reasoning), ("text", answer.text)]):
+        events.append({"type": "content_block_start", "index": index, "content_block": {"type": kind, kind: ""}})
+        for half in halves(text):
+            events.append(
+                {"type": "content_block_delta", "index": index, "delta": {"type": f"{kind}_delta", kind: half}}
+            )
+        events.append({"type": "content_block_stop", "index": index})
+    delta = {"delta": {"stop_reason": answer.stop or "end_turn"}, "usage": {"output_tokens": OUTPUT_TOKENS}}
+    return events[:-2], [*events[-2:], {"type": "message_delta", **delta}, {"type": "message_stop"}]
+
+
+def openai_events(answer, path):
+    def chunk(delta, stop=None):
+        return {"object": "chat.completion.chunk", "choices": [{"index": 0, "delta": delta, "finish_reason": stop}]}
+
+    first, second = halves(answer.text)
+    thought = {"reasoning" if path.startswith("/vllm") else "reasoning_content": answer.reasoning or None}
+    usage = {"choices": [], "usage": {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}}
+    opening = [chunk({"role": "assistant", "content": None, **thought}), chunk({"content": first})]
+    rest = chunk({"content": second, "refusal": answer.refusal or None})
+    return opening, [rest, chunk({}, answer.stop or "stop"), usage, "[DONE]"]
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """Every provider's address points here, with made-up keys and no backoff."""
+    for name in list(os.environ):
+        if name.upper().startswith(tuple(map(str.upper, KEYS))) or name.upper().endswith("_PROXY"):
+            monkeypatch.delenv(name)
+    monkeypatch.setattr("evalkit.retries.BACKOFF", lambda state: 0)
+    monkeypatch.setattr("evalkit.batches.FIRST_POLL", 0.01)
+    with Server() as server:
+        for name, key in KEYS.items():
+            monkeypatch.setenv(f"{name.upper()}_API_KEY", key)
+            monkeypatch.setenv(f"{name.upper()}_BASE_URL", server.url + ("" if name == "anthropic" else f"/{name}"))
+        yield server
+
+
+@pytest.fixture
+def go(server, tmp_path):
+    """Run these models on one task, into `tmp_path / "run"`."""
+
+    def run(*models, call=evalkit.run, **settings):
+        return call("core", models, **{"problems": ["p2_max"], "out": tmp_path / "run", "progress": False} | settings)
+
+    return run
+
+
+def rows(folder, name):
+    path = Path(folder, name)
+    return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
