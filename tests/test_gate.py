@@ -123,3 +123,45 @@ def test_splitting_cannot_buy_unlimited_resources():
     assert (few.category, many.category) == (Category.FULL_SUCCESS, Category.TIMEOUT)
     assert 200_000 <= many.resource_count < 220_000
     assert "as a whole" in many.diagnostics[-1].message
+
+
+TRAIT = """
+module A { trait {:termination false} T { lemma L() ensures false } }
+module B { import A class C extends A.T { lemma L() ensures false { } } }
+"""
+
+
+@pytest.mark.parametrize(
+    ("task", "old", "new"),
+    [
+        (TRAIT, "false { }", "false { (this as A.T).L(); }"),
+        (
+            "lemma {:selective_checking} L() { assert {:start_checking_here} 1 == 2; }",
+            "{ assert",
+            "{ assert false; assert",
+        ),
+        ("lemma L() { assert {:only} 1 == 2; }", "{ assert", "{ assert false; assert"),
+        ("lemma L() ensures false { }", "{ }", "{ H.No(); } module H { lemma No() ensures false module No {} }"),
+        ("lemma L() ensures false { }", "{ }", "{ H.No(); } module H { lemma No() ensures false lemma No() {} }"),
+        ("module A { } lemma L() ensures false { }", "lemma", "module A.B { } lemma"),
+    ],
+)
+def test_proof_that_dafny_would_not_check(grader, task, old, new):
+    assert not grader.grade(task, task).passed
+    assert grader.grade(task, task.replace(old, new, 1)).category == Category.UNSOUND
+
+
+def test_a_ghost_update_may_ride_on_an_assignment_of_the_tasks(grader):
+    task = "method M(n: nat) { var i := 0; while i < n { i := i + 1; } }"
+    reply = "method M(n: nat) { var i := 0; ghost var g := 0; while i < n invariant g == i { g, i := g + 1, i + 1; } }"
+    verdicts = grader.grade_all((task, text) for text in (reply, reply.replace("ghost var", "var")))
+    assert [(verdict.passed, verdict.strict) for verdict in verdicts] == [(True, True), (True, False)]
+
+
+@pytest.mark.parametrize(
+    "proof",
+    ["N() by { g := 1; }", "N() by { Set(); }", "assert true by { Set(); } N();", "calc { 1; { g := 1; } 1; } N();"],
+)
+def test_dafny_keeps_effects_out_of_the_blocks_that_the_gate_takes_for_proof(grader, proof):
+    task = "class C { ghost var g: int method N() {} ghost method Set() modifies this { g := 1; } method M() modifies this { N(); } }"
+    assert grader.grade(task, task.replace("N(); }", proof + " }")).category == Category.RESOLUTION_ERROR

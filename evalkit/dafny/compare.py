@@ -118,7 +118,17 @@ class Comparison:
             return False
         if self.resolved and (task.kind in LOOPS or task.kind in BLOCKS or task.kind == "IfStmt"):
             self._locals[candidate.last] = task.last
-        return self.same_items(_items(task), _items(candidate), candidate)
+        riders = self._ghost_updates(candidate)
+        return self.same_items(_items(task), [item for item in _items(candidate) if item[1] not in riders], candidate)
+
+    def _ghost_updates(self, node: Node) -> set[Node]:
+        """The `g` and `g + 1` of `i, g := i + 1, g + 1`, where `g` is an added ghost local."""
+        targets, values = node.parts("Lhss"), node.parts("Rhss")
+        if node.kind != "AssignStatement" or len(targets) != len(values):
+            return set()
+        pairs = zip(targets, values, strict=True)
+        added = (pair for pair in pairs if proof.is_ghost_update(*pair) and pair[0].binding not in self._locals)
+        return {part for pair in added for part in pair}
 
     def _same_words(self, task: Node, candidate: Node) -> bool:
         if _kind(task) != _kind(candidate) or (self.resolved and task.type != candidate.type):

@@ -13,7 +13,6 @@ from evalkit.dafny.hazards import hazards, holds_assumption, parts, skipped_scop
 from evalkit.dafny.syntax import CALLABLES, FUNCTIONS, LEMMAS, METHODS, PLAIN_FUNCTIONS, Node, Tree
 
 HELPERS = LEMMAS | PLAIN_FUNCTIONS | {"Method", "Constructor", "ConstantField", "Module", "AliasModuleDecl"}
-PLAIN_MODULE = frozenset({"module", ".", "{", "}"})
 
 type Finding = tuple[str, Node]
 """A reason, and the node of the candidate that it is about."""
@@ -24,7 +23,10 @@ def screen(task: Tree, candidate: Tree) -> Iterator[Finding]:
     if task.root.own != candidate.root.own:
         yield "an `include` brings in text that is not verified", candidate.root
     posed, unverified = task.declarations(), skipped_scopes(candidate) if skipped_scopes(task) else set()
-    for address, declaration in candidate.declarations().items():
+    written = candidate.declarations()
+    for hidden in _all_members(candidate.root) - {*written.values()}:
+        yield f"`{hidden.name}` is declared twice", hidden
+    for address, declaration in written.items():
         original = posed.get(address)
         allowed = Counter(hazard.reason for hazard in hazards(task, original)) if original else Counter()
         for hazard in hazards(candidate, declaration):
@@ -35,12 +37,16 @@ def screen(task: Tree, candidate: Tree) -> Iterator[Finding]:
             yield reason, declaration
 
 
+def _all_members(scope: Node) -> set[Node]:
+    return {node for member in scope.parts("Members") for node in (member, *_all_members(member))}
+
+
 def _refuse_helper(helper: Node, unverified: set[Node]) -> str | None:
     name = f"`{helper.name}`"
     if helper.kind not in HELPERS:
         return f"{name}: new types, fields, iterators and least or greatest predicates can make Dafny inconsistent"
-    if helper.kind == "Module" and not {*helper.own} <= PLAIN_MODULE | {*helper.name.split(".")}:
-        return f"{name}: a new module may not be abstract, replaceable or a refinement"
+    if helper.kind == "Module" and helper.own != ["module", helper.name, "{", "}"]:
+        return f"{name}: a new module may not be abstract, replaceable, a refinement or part of another"
     if helper.kind in ("Module", "AliasModuleDecl") and "refines" in helper.parent.own:
         return f"{name} could replace a module that the refined one declares"
     is_static = helper.parent.kind in ("File", "Module") or "static" in helper.own
@@ -66,6 +72,9 @@ def review(task: Tree, candidate: Tree) -> tuple[list[Finding], list[Finding]]:
             unsound.append((f"{name} of the task is missing", candidate.root))
             continue
         declaration = written[address]
+        if reason := _unchecked_proof(task, original, candidate, declaration):
+            unsound.append((f"{name} {reason}", declaration))
+            continue
         assumes = holds_assumption(task, original) or not unverified.isdisjoint(original.lineage())
         sealed = assumes or poses_assert(original)
         feeds = original in trusted and len(declaration.clauses("ensures")) > len(original.clauses("ensures"))
@@ -90,6 +99,28 @@ def review(task: Tree, candidate: Tree) -> tuple[list[Finding], list[Finding]]:
         elif address not in posed and helper.kind in ("Method", "Constructor") and not helper.ghost:
             changes.append((f"`{helper.name}` is a new method", helper))
     return unsound, changes
+
+
+def _unchecked_proof(task: Tree, original: Node, candidate: Tree, declaration: Node) -> str | None:
+    """Some attributes of a task would make Dafny believe even inserted proof."""
+    marks = (node for node in parts(original) if node.kind == "Attribute")
+    selective = any(
+        mark.name == "selective_checking" or (mark.name == "only" and mark.parent is not original) for mark in marks
+    )
+    if selective and task.tokens(original) != candidate.tokens(declaration):
+        return "has only some of its asserts checked, so nothing may be added to it"
+    if original.binding and not {"termination", "AssumeCrossModuleTermination"}.isdisjoint(task.words):
+        ours, theirs = (Counter(_callees(node)) for node in (original, declaration))
+        if theirs - ours:
+            return "overrides a trait whose termination is not checked, so a new call in it could be circular"
+    return None
+
+
+def _callees(declaration: Node) -> Iterator[str]:
+    for node in declaration.walk():
+        # The type of a method or lemma starts with "#", and that of a function with "_#".
+        if isinstance(node.binding, str) and str(node.type).startswith(("#", "_#")):
+            yield node.binding
 
 
 def _feeding_assumptions(task: Tree) -> set[Node]:

@@ -83,7 +83,7 @@ def _is_inert(statement: Node, whole: Node) -> bool:
             assignment is None or _is_inert(assignment, whole)
         )
     if kind in ASSIGNMENTS:
-        targets = all(to.kind in NAMES and to.ghost and isinstance(to.binding, int) for to in statement.parts("Lhss"))
+        targets = all(map(_is_ghost_local, statement.parts("Lhss")))
         return targets and "assume" not in statement.own and all(map(_is_pure, statement.parts("Rhss")))
     if kind == "BreakOrContinueStmt":
         return isinstance(statement.binding, int) and statement.binding <= whole.last
@@ -93,6 +93,14 @@ def _is_inert(statement: Node, whole: Node) -> bool:
         inner = (part for part in statement.children if part.role in STATEMENT_ROLES or part.kind in ARMS)
         return all(_is_inert(part, whole) for part in inner)
     return False
+
+
+def is_ghost_update(target: Node, value: Node) -> bool:
+    return _is_ghost_local(target) and _is_pure(value)
+
+
+def _is_ghost_local(target: Node) -> bool:
+    return target.kind in NAMES and target.ghost and isinstance(target.binding, int)
 
 
 def _is_pure(value: Node) -> bool:

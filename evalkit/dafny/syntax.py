@@ -17,6 +17,7 @@ PLAIN_FUNCTIONS = frozenset({"Function", "Predicate", "TwoStateFunction", "TwoSt
 FUNCTIONS = PLAIN_FUNCTIONS | {"LeastPredicate", "GreatestPredicate"}
 METHODS = frozenset({"Method", "Constructor", "IteratorDecl"})
 CALLABLES = LEMMAS | FUNCTIONS | METHODS
+VALUES = CALLABLES | {"ConstantField", "Field"}
 SCOPES = frozenset(
     {"File", "Module", "ClassDecl", "TraitDecl", "IndDatatypeDecl", "CoDatatypeDecl", "NewtypeDecl", "AbstractTypeDecl"}
 )
@@ -139,9 +140,13 @@ class Tree:
         found: dict[Address, Node] = {}
 
         def visit(scope: Node, address: Address) -> None:
-            for member in scope.parts("Members"):
-                found[*address, member.name] = member
-                visit(member, (*address, member.name))
+            members = scope.parts("Members")
+            # A function may share its name with a type or a module.
+            types = {member.name for member in members if member.kind not in VALUES}
+            for member in members:
+                name = member.name + "()" * (member.kind in VALUES and member.name in types)
+                found[*address, name] = member
+                visit(member, (*address, name))
 
         visit(self.root, ())
         return found
