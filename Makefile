@@ -5,7 +5,7 @@ CONDA := $(shell for tool in micromamba mamba conda; do command -v $$tool >/dev/
 ENVIRONMENT := .conda/.environment
 INSTALLED := .conda/.installed
 
-.PHONY: setup demo test lint notebooks reproduce bench fuzz
+.PHONY: setup demo test lint notebooks reproduce bench parity fuzz
 
 setup: $(INSTALLED)
 
@@ -39,7 +39,10 @@ reproduce: $(INSTALLED)
 	$(BIN)/python -m scripts.reproduce $(if $(DAFNY_EVAL),--dafny-eval "$(DAFNY_EVAL)") $(if $(DAFNYBENCH),--dafnybench "$(DAFNYBENCH)")
 
 bench: $(INSTALLED)
-	$(BIN)/python -m bench.speed
+	$(BIN)/python -m bench.speed $(PARTS)
+
+parity: $(INSTALLED)
+	$(BIN)/python -m bench.parity $(if $(DAFNYBENCH),--dafnybench "$(DAFNYBENCH)")
 
 fuzz: $(INSTALLED)
-	$(BIN)/python -m bench.fuzz
+	$(BIN)/python -m bench.fuzz $(if $(DAFNYBENCH),--dafnybench "$(DAFNYBENCH)")

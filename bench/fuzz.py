@@ -15,6 +15,8 @@ from evalkit.dafny.strip import LEVELS
 from evalkit.grader import RLIMIT, threads
 from evalkit.parallel import in_order
 from evalkit.prompts import fenced
+from scripts import dafnybench
+from scripts.sources import checkout
 
 FINDINGS = Path("runs/fuzz")
 
@@ -36,16 +38,17 @@ def objections(grader: Grader, task: Task) -> list[str]:
 
 def main() -> int:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--suite", default="../shared/data/dafnybench")
+    parser.add_argument("--dafnybench", type=Path, metavar="DIR")
     parser.add_argument("--levels", nargs="*", default=LEVELS[1:])
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--mutants", type=int, default=6, help="for each task")
     options = parser.parse_args()
+    suite = checkout(dafnybench.SOURCE, options.dafnybench)
     grader, wrong = Grader(), 0
-    rejected = {name for name, task in load_suite(options.suite, strip="nothing").items() if task.defect}
+    rejected = {name for name, task in load_suite(suite, strip="nothing").items() if task.defect}
     print(f"Dafny rejects {len(rejected)} files as they are written.")
     for level in options.levels:
-        tasks = [task for name, task in load_suite(options.suite, strip=level).items() if name not in rejected]
+        tasks = [task for name, task in load_suite(suite, strip=level).items() if name not in rejected]
         found = in_order(
             lambda task: [task.defect] if task.defect else objections(grader, task), tasks, threads(grader)
         )
@@ -57,7 +60,7 @@ def main() -> int:
 
     shutil.rmtree(FINDINGS, ignore_errors=True)
     FINDINGS.mkdir(parents=True)
-    tasks = [task for name, task in load_suite(options.suite).items() if name not in rejected]
+    tasks = [task for name, task in load_suite(suite).items() if name not in rejected]
     results = in_order(lambda task: trials(grader, task, options.seed, options.mutants), tqdm(tasks), threads(grader))
     for task, outcomes in zip(tasks, results, strict=True):
         for number, (kind, outcome, reply) in enumerate(outcomes):

@@ -16,17 +16,20 @@ from evalkit import Grader, load_suite
 from evalkit.parallel import in_order
 from evalkit.prompts import fenced
 from evalkit.suites import find_suite
+from scripts import dafnybench
+from scripts.sources import checkout
 
 RESULTS = Path("runs/parity")
 
 
 def main() -> int:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--dafnybench", default="../shared/data/dafnybench")
+    parser.add_argument("--dafnybench", type=Path, metavar="DIR")
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--seed", type=int, default=0, help="chooses the order")
     options = parser.parse_args()
-    files = find_suite(options.dafnybench).files
+    suite = checkout(dafnybench.SOURCE, options.dafnybench)
+    files = find_suite(suite).files
     RESULTS.mkdir(parents=True, exist_ok=True)
     missing = [name for name in files if not (RESULTS / f"{name}.json").exists()]
     in_order(
@@ -39,7 +42,7 @@ def main() -> int:
     grader = Grader(workers=options.workers, wall=cold.WALL, cache=False)
     tasks = [
         task
-        for task in load_suite(options.dafnybench, strip="nothing", grader=grader).values()
+        for task in load_suite(suite, strip="nothing", grader=grader).values()
         if baseline[task.name]["exit"] is not None
     ]
     random.Random(options.seed).shuffle(tasks)

@@ -165,3 +165,9 @@ def test_a_ghost_update_may_ride_on_an_assignment_of_the_tasks(grader):
 def test_dafny_keeps_effects_out_of_the_blocks_that_the_gate_takes_for_proof(grader, proof):
     task = "class C { ghost var g: int method N() {} ghost method Set() modifies this { g := 1; } method M() modifies this { N(); } }"
     assert grader.grade(task, task.replace("N(); }", proof + " }")).category == Category.RESOLUTION_ERROR
+
+
+def test_a_method_with_no_body_may_be_given_proof_but_not_code(grader):
+    task = "method M(x: int) ensures x + 1 > x"
+    verdicts = grader.grade_all((task, f"{task} {{ {body} }}") for body in ("assert x < x + 2;", "var y := x;"))
+    assert [(verdict.category, verdict.strict) for verdict in verdicts] == [("FULL_SUCCESS", True), ("UNSOUND", False)]

@@ -139,3 +139,16 @@ def test_a_sample_of_dafnybench_equals_cold_dafny(shared, grader):
     paths = sorted(shared("dafnybench").glob("DafnyBench/dataset/ground_truth/Clover_*.dfy"))[::16]
     verdicts = grader.grade_all([path.read_text()] * 2 for path in paths)
     assert [cold.summary_of(verdict) for verdict in verdicts] == [cold.summary(cold.verify(path)) for path in paths]
+
+
+def test_every_worker_counts_the_same_where_cold_dafny_does_not():
+    """With literals past 32 bits, the order of Dafny's axioms varies from process to process."""
+    functions = [f"function F{n}(x: Wide): Wide {{ if x > {n} then x - 1 else {2**40 + n} }}" for n in range(5)]
+    lemma = "lemma L(x: Wide) ensures F0(F1(F2(F3(F4(x))))) >= 0 {}"
+    program = "\n".join([f"newtype Wide = x | 0 <= x < {2**62}", *functions, lemma])
+    counts = set()
+    for _ in range(4):
+        pool.close()
+        counts.add(Grader(workers=1, cache=False).grade(program, program).resource_count)
+    assert len(counts) == 1
+    assert min(counts) > 0

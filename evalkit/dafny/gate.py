@@ -170,5 +170,7 @@ def _same_code(comparison: Comparison, original: Node, declaration: Node, *, fro
     ours, theirs = original.part(code_role(original)), declaration.part(code_role(original))
     if proof.is_lemma(original) and (ours is None or not frozen):
         return True
+    if ours is None and theirs:
+        return all(map(proof.is_proof, theirs.children))
     comparison.in_code, comparison.difference = not original.ghost, None
     return comparison.same(ours, theirs) if ours and theirs else ours is theirs

@@ -65,12 +65,32 @@ def _bridge() -> Any:
     load("coreclr", runtime_config=str(folder / "Dafny.runtimeconfig.json"))
     import clr  # noqa: PLC0415
 
+    _fix_hash_seed()
     clr.AddReference(str(folder / "DafnyDriver.dll"))
     clr.AddReference(str(folder / "DafnyPipeline.dll"))  # It holds the standard libraries.
     clr.AddReference(str(toolchain.bridge()))
     from Evalkit import Session  # noqa: PLC0415
 
     return Session
+
+
+def _fix_hash_seed() -> None:
+    """Boogie orders axioms by a hash, and .NET hashes integers past 32 bits with a seed drawn anew in each process.
+
+    Z3's work depends on that order, so with a random seed a verdict could differ from worker to worker.
+    """
+    from System import Type  # noqa: PLC0415
+    from System.Reflection import BindingFlags  # noqa: PLC0415
+    from System.Reflection.Emit import DynamicMethod, OpCodes  # noqa: PLC0415
+
+    # The field is read-only, which reflection respects and emitted code need not.
+    seed = Type.GetType("System.HashCode").GetField("s_seed", BindingFlags.Static | BindingFlags.NonPublic)
+    setter = DynamicMethod("FixSeed", None, Type.EmptyTypes, True)
+    code = setter.GetILGenerator()
+    code.Emit(OpCodes.Ldc_I4_0)
+    code.Emit(OpCodes.Stsfld, seed)
+    code.Emit(OpCodes.Ret)
+    setter.Invoke(None, None)
 
 
 def clean(text: str) -> str:
