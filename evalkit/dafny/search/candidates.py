@@ -1,14 +1,14 @@
 """Every hint that the search may add to a task, with the place where it goes."""
 
 from collections.abc import Iterator
-from itertools import permutations
 from typing import NamedTuple
 
+from evalkit.dafny.search import measures
 from evalkit.dafny.search import terms as t
 from evalkit.dafny.search.goals import Contract
-from evalkit.dafny.search.invariants import TEMPLATES
 from evalkit.dafny.search.loops import Loop, loops
-from evalkit.dafny.search.reading import Function, clauses, functions, read, variable
+from evalkit.dafny.search.reading import Function, functions
+from evalkit.dafny.search.templates import TEMPLATES
 from evalkit.dafny.search.terms import Term
 from evalkit.dafny.syntax import CALLABLES, Node, Tree
 
@@ -27,6 +27,10 @@ class Hint(NamedTuple):
     stage: int = 0
     costly: bool = False
     """Whether it may keep the solver busy: it quantifies, multiplies or calls."""
+    implied_by: tuple[str, ...] = ()
+    """The claims at the same place that make it redundant."""
+    serves: tuple[str, ...] = ()
+    """For an assertion, the invariants that it is there to help."""
 
 
 class Measures(NamedTuple):
@@ -68,11 +72,12 @@ def _propose(tree: Tree, node: Node, known: dict[Term, Function], target: Target
         stages[loop] = _invariants(loop, Contract(tree, node, known, loop), stages)
         place = _before_body(tree, loop.node)
         for claim, stage in stages[loop].items():
-            target.hints.append(Hint(*place, "invariant", str(claim), stage, _is_costly(claim)))
-        target.hints.extend(_assertions(tree, loop, stages[loop]))
-        target.measures.append(_measures(tree, loop.node, _loop_measures(loop)))
+            stronger = (str(other) for other in stages[loop] if t.implies(other, claim) and not t.implies(claim, other))
+            target.hints.append(Hint(*place, "invariant", str(claim), stage, _is_costly(claim), tuple(stronger)))
+        target.hints.extend(_assertions(tree, loop, stages[loop], known))
+        target.measures.append(_measures(tree, loop.node, measures.of_loop(loop)))
     if node.part("Body"):
-        target.measures.append(_measures(tree, node, _recursion_measures(tree, node)))
+        target.measures.append(_measures(tree, node, measures.of_recursion(tree, node)))
 
 
 def _invariants(loop: Loop, contract: Contract, earlier: dict[Loop, dict[Term, int]]) -> dict[Term, int]:
@@ -115,7 +120,7 @@ def _reads_heap(term: Term) -> bool:
 
 def _is_partial(claim: Term) -> bool:
     """Whether it may need other invariants in order to be well formed."""
-    return any(part.op.startswith(("\0[", "\0(")) or part.op in t.BINDERS for part in claim.walk())
+    return any(t.is_lookup(part) or t.is_call(part) or part.op in t.BINDERS for part in claim.walk())
 
 
 def _is_costly(claim: Term) -> bool:
@@ -125,30 +130,33 @@ def _is_costly(claim: Term) -> bool:
     )
 
 
-def _assertions(tree: Tree, loop: Loop, invariants: dict[Term, int]) -> Iterator[Hint]:
+def _assertions(tree: Tree, loop: Loop, invariants: dict[Term, int], known: dict[Term, Function]) -> Iterator[Hint]:
     """Z3 does not see for itself that two slices are equal, so say how the invariants' slices grow and end."""
-    body = loop.node.part("Body")
-    hints: dict[tuple[int, int, Term], int] = {}
-    for claim, stage in invariants.items():
-        arguments = (arg for part in claim.walk() if t.is_call(part) or part.op == "multiset(\0)" for arg in part.args)
-        for piece in arguments:
-            if body and piece.op in (t.PREFIX, t.SUFFIX) and piece.args[1] in loop.counters and stage == 0:
-                column = _column(tree, loop.node)
-                hints |= {(tree.after(body.first), column + 2, step): stage for step in _slice_steps(piece, loop)}
-                hints[tree.end(loop.node), column, _slice_end(piece)] = stage
-    return (Hint(offset, indent, "assert", str(claim), stage) for (offset, indent, claim), stage in hints.items())
+    body, column = loop.node.part("Body"), _column(tree, loop.node)
+    served: dict[tuple[int, int, Term], list[Term]] = {}
+    for claim in invariants:
+        for part in claim.walk():
+            folds = t.is_call(part) and part.args[0] in known and known[part.args[0]].is_recursive
+            for piece in part.args if folds or part.op == t.BAG else ():
+                if body and piece.op in (t.PREFIX, t.SUFFIX) and piece.args[1] in loop.counters:
+                    step = _slice_step(piece, loop, as_sum=not folds)
+                    served.setdefault((tree.after(body.first), column + 2, step), []).append(claim)
+                    served.setdefault((tree.end(loop.node), column, _slice_end(piece)), []).append(claim)
+    for (offset, indent, assertion), claims in served.items():
+        stage = min(invariants[claim] for claim in claims)
+        yield Hint(offset, indent, "assert", str(assertion), stage, serves=tuple(map(str, claims)))
 
 
-def _slice_steps(piece: Term, loop: Loop) -> Iterator[Term]:
+def _slice_step(piece: Term, loop: Loop, *, as_sum: bool) -> Term:
+    """How the slice of this iteration and that of the next differ."""
     whole, edge = piece.args
     at = edge - (loop.counters[edge] < 0 and loop.node.kind != "ForLoopStmt")
-    item = Term("[\0]", (t.element(whole, at),), piece.type)
-    if piece.op == t.PREFIX:
-        longer, shorter = piece.having(whole, at + 1), piece.having(whole, at)
-        yield t.fact(t.sliced(t.PREFIX, longer, at), "==", shorter)
-        yield t.fact(longer, "==", Term("+", (shorter, item), piece.type))
-    else:
-        yield t.fact(t.sliced(t.SUFFIX, piece.having(whole, at), t.ONE), "==", piece.having(whole, at + 1))
+    here, there = piece.having(whole, at), piece.having(whole, at + 1)
+    if piece.op == t.SUFFIX:
+        return t.fact(t.sliced(t.SUFFIX, here, t.ONE), "==", there)
+    if as_sum:
+        return t.fact(there, "==", Term("+", (here, Term("[\0]", (t.element(whole, at),))), piece.type))
+    return t.fact(t.sliced(t.PREFIX, there, at), "==", here)
 
 
 def _slice_end(piece: Term) -> Term:
@@ -157,49 +165,8 @@ def _slice_end(piece: Term) -> Term:
     return t.fact(everything, "==", t.sliced(t.WHOLE, whole) if t.is_array(whole) else whole)
 
 
-def _loop_measures(loop: Loop) -> Iterator[Term]:
-    gaps = [order.args[1] - order.args[0] for order in loop.comparisons if loop.varies(order)]
-    limits = [t.length(name) for name in loop.scope if t.is_list(name)]
-    limits += [Term("\0.Length0", (name,), "int") for name in loop.scope if name.type.startswith("array2")]
-    drift = t.total((quantity, -way) for quantity, way in loop.directions.items())
-    measures = [
-        *(name for name in loop.changed if t.is_collection(name) and any(g.mentions([name]) for g in loop.guard)),
-        t.total((gap, 1) for gap in gaps if gap.free <= {*loop.scope}),
-        *gaps,
-        *(t.ZERO - gap for gap in gaps),
-        *(limit + drift for limit in limits),
-        *(limit - quantity for quantity, way in loop.directions.items() if way > 0 for limit in limits),
-        t.total((quantity, 1) for quantity in loop.quantities),
-        *(name for name in loop.changed if name.type != "bool"),
-    ]
-    return (measure for measure in measures if loop.varies(measure) and measure.free <= {*loop.scope})
-
-
-def _recursion_measures(tree: Tree, node: Node) -> Iterator[Term]:
-    """What shrinks in a declaration's calls to itself."""
-    parameters = [variable(formal) for formal in node.parts("Ins")]
-    calls = [
-        read(tree, part) for part in node.walk() if part.kind == "ApplySuffix" and part.children[0].name == node.name
-    ]
-    sizes = [
-        t.length(name) if t.is_list(name) else name for name in parameters if t.is_list(name) or name.type == "int"
-    ]
-    if not calls:
-        return
-    frames = [
-        frame for frame in clauses(tree, node, "reads") + clauses(tree, node, "modifies") if t.is_collection(frame)
-    ]
-    yield from frames or [Term("Repr")] * ("Repr" in tree.words)
-    steps = [dict(zip(parameters, call.args[1:], strict=False)) for call in calls]
-    for measure in [*sizes, *(high - low for low, high in permutations(sizes, 2))]:
-        changes = [t.substitute(measure, step) - measure for step in steps]
-        if all(change != t.ZERO and (t.value_of(change) or 0) <= 0 for change in changes):
-            yield measure
-    yield from (name for name in parameters if name.type != "int" and all(step.get(name) != name for step in steps))
-
-
-def _measures(tree: Tree, node: Node, measures: Iterator[Term]) -> Measures:
-    options = [] if node.clauses("decreases") else list(dict.fromkeys(measures))[:MAX_MEASURES]
+def _measures(tree: Tree, node: Node, guesses: Iterator[Term]) -> Measures:
+    options = [] if node.clauses("decreases") else list(dict.fromkeys(guesses))[:MAX_MEASURES]
     place = _before_body(tree, node)
     return Measures(tree.start(node), tree.end(node), [Hint(*place, "decreases", str(option)) for option in options])
 

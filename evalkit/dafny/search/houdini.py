@@ -10,8 +10,8 @@ from typing import Protocol
 from evalkit.dafny.search.candidates import MAX_INVARIANTS, Hint, Target
 from evalkit.dafny.search.probe import Findings
 
-MAX_EXHAUSTED = 4
-"""A declaration is given up once this many calls have run out of resources and blamed no candidate."""
+PATIENCE = 12_000_000
+"""A declaration is given up once the search for its invariants has spent this many resource units."""
 
 
 class Check(Protocol):
@@ -21,7 +21,7 @@ class Check(Protocol):
 class Houdini:
     def __init__(self, target: Target, check: Check) -> None:
         self.target, self.check = target, check
-        self.patience = MAX_EXHAUSTED
+        self.patience = PATIENCE
 
     def prove(self) -> list[Hint] | None:
         """Hints under which the declaration verifies."""
@@ -36,51 +36,64 @@ class Houdini:
 
     def _fixpoints(self, hints: list[Hint]) -> Iterator[tuple[list[Hint], Findings]]:
         """The largest set that holds. Where the solver chokes on a set, that of each half of its costly hints."""
-        while self.patience:
+        while self.patience > 0:
             findings = self.check(self.target, hints, thorough=True)
+            self.patience -= findings.spent
             if findings.refuted:
-                hints = [hint for hint in hints if hint not in findings.refuted]
+                hints = _without(hints, findings.refuted)
                 continue
             if not findings.exhausted:
                 yield hints, findings
                 return
-            self.patience -= 1
             costly = [hint for hint in hints if hint.costly]
             middle = len(costly) // 2
             for dropped in (costly[middle:], costly[:middle]) if middle else ():
-                yield from self._fixpoints([hint for hint in hints if hint not in dropped])
+                yield from self._fixpoints(_without(hints, dropped))
             return
 
     def _terminate(self, hints: list[Hint], findings: Findings) -> list[Hint] | None:
         """Add a `decreases` clause wherever Dafny's own guess fails, inner loops first."""
         places = sorted(self.target.measures, key=lambda place: place.end - place.start)
         for place in places:
-            own = [at for at in findings.endless if next(p for p in places if p.start <= at < p.end) == place]
+            own = [at for at in findings.endless if next((p for p in places if p.start <= at < p.end), None) == place]
             for option in place.options if own else ():
-                trial = self.check(self.target, [*hints, option], thorough=True)
-                if not (trial.refuted or trial.exhausted) and {*own}.isdisjoint(trial.endless):
-                    hints, findings = [*hints, option], trial
+                # Dafny assumes that its guess never rises, so an invariant may have held only by a wrong guess.
+                kept, trial = next(self._fixpoints([*hints, option]), ([], findings))
+                if option in kept and {*own}.isdisjoint(trial.endless):
+                    hints, findings = kept, trial
                     break
         return hints if findings.verified else None
 
 
-def prune(target: Target, hints: list[Hint], check: Check) -> Iterator[list[Hint]]:
-    """Ever smaller proofs. No single hint can be taken from the last.
+def _without(hints: list[Hint], dropped: list[Hint]) -> list[Hint]:
+    """Less those dropped, and the assertions that served only them."""
+    kept = [hint for hint in hints if hint not in dropped]
+    claims = {hint.claim for hint in kept}
+    return [hint for hint in kept if not hint.serves or not claims.isdisjoint(hint.serves)]
 
-    Hints go in runs that double while that works and halve when it does not, last first, since
-    later ones lean on earlier ones.
+
+def prune(target: Target, hints: list[Hint], check: Check) -> Iterator[list[Hint]]:
+    """Ever smaller proofs, until each hint that is left has been seen to be needed.
+
+    The plainly redundant go first. The others go last first, since later ones lean on earlier ones,
+    in runs that double while that works and halve when it does not.
     """
-    while True:
-        before, end, run = len(hints), len(hints), max(len(hints) // 4, 1)
-        while end:
-            start = max(end - run, 0)
-            rest = hints[:start] + hints[end:]
-            if rest and check(target, rest, thorough=False).verified:
-                hints, end, run = rest, start, run * 2
-                yield hints
-            elif end - start > 1:
-                run = (end - start) // 2
-            else:
-                end = start
-        if len(hints) == before:
+    present = {(hint.offset, hint.claim) for hint in hints}
+    strongest = [hint for hint in hints if not any((hint.offset, claim) in present for claim in hint.implied_by)]
+    if strongest != hints and check(target, strongest, thorough=False).verified:
+        yield (hints := strongest)
+    needed_by: dict[Hint, list[Hint]] = {}
+    run = max(len(hints) // 4, 1)
+    while doubtful := [hint for hint in hints if hint not in needed_by or not {*needed_by[hint]} <= {*hints}]:
+        dropped = doubtful[-run:]
+        if not (rest := [hint for hint in hints if hint not in dropped]) and len(dropped) == 1:
             return
+        findings = check(target, rest, thorough=False)
+        if findings.verified:
+            yield (hints := rest)
+            run *= 2 if run > 1 or len(doubtful) > 8 else 1
+        elif len(dropped) > 1:
+            run = len(dropped) // 2
+        else:
+            # What the contract needs stays needed. What a hint needs, or the solver, may not once others have gone.
+            needed_by[dropped[0]] = [] if findings.unproved or findings.endless else findings.refuted or rest

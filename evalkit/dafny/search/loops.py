@@ -57,6 +57,11 @@ class Loop:
         return None if self.varies(value) or not value.free <= {*self.scope} else value
 
     @cached_property
+    def lengths(self) -> list[Term]:
+        """Of each array and sequence in scope."""
+        return [t.length(name) for name in self.scope if t.is_list(name)]
+
+    @cached_property
     def quantities(self) -> list[Term]:
         """The integers that it changes, lengths among them."""
         sizes = [t.length(name) for name in self.changed if t.is_collection(name)]
@@ -77,19 +82,20 @@ class Loop:
         """The comparisons of integers that must hold for it to go on."""
         conditions = [*self.guard, *(part for leave in self.exits for part in t.conjuncts(t.negation(leave)))]
         sides = [side for term in conditions for side in (term.args if term.op == "||" else [term])]
-        return [side for side in sides if side.op in ("<", "<=", "!=") and side.args[0].type == "int"]
+        numeric = [side for side in sides if side.op in ("<", "<=", "!=") and side.args[0].type == "int"]
+        return [side for side in numeric if not any(t.is_lookup(part) for part in side.walk())]
 
     @cached_property
     def directions(self) -> dict[Term, int]:
         """1 for each quantity that seems to rise, and -1 for each that seems to fall."""
-        found = {}
+        found: dict[Term, int] = {}
         for order in self.comparisons:
             if order.op in t.ORDERS:
                 gap = t.coefficients(order.args[0] - order.args[1])
                 found |= {part: 1 if times > 0 else -1 for part, times in gap.items() if part in self.quantities}
         for target, value, _ in self.writes:
-            quantity, value = (t.length(target), t.length(value)) if t.is_list(target) else (target, value)
-            if quantity in self.quantities and (step := t.value_of(value - quantity)):
+            quantity, new = (t.length(target), t.length(value)) if t.is_list(target) else (target, value)
+            if quantity in self.quantities and (step := t.value_of(new - quantity)):
                 found[quantity] = 1 if step > 0 else -1
         return found
 
@@ -119,9 +125,8 @@ def slack(comparison: Term) -> Term:
 
 def loops(tree: Tree, method: Node) -> list[Loop]:
     """In the order of the text."""
-    run = _Run(tree)
+    run = _Run(tree, [variable(formal) for formal in method.parts("Outs")])
     parameters = [variable(formal) for formal in method.parts("Ins")]
-    run.results = [variable(formal) for formal in method.parts("Outs")]
     run.block(method.parts("Body"), _State({}, parameters, t.TRUE, None))
     return run.loops
 
@@ -139,11 +144,11 @@ class _State:
 
 
 class _Run:
-    def __init__(self, tree: Tree) -> None:
-        self.tree = tree
+    def __init__(self, tree: Tree, results: list[Term]) -> None:
+        self.tree, self.results = tree, results
         self.loops: list[Loop] = []
-        self.results: list[Term] = []
         self.assigned: list[Term] = []
+        """So far. Dafny lets no invariant mention a result that has no value yet."""
 
     def value(self, node: Node | None, state: _State) -> Term:
         if node is None or node.kind.startswith(("Allocate", "Havoc")) or _calls_method(node):

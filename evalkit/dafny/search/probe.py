@@ -12,13 +12,15 @@ from evalkit.task import Task
 from evalkit.verdict import Category
 
 # Dafny assumes a claim once it has reported it, which hides the failures after it. This reports them all at once.
-EVERY_FAILURE = ("--error-limit:0", "--boogie:/subsumption:0")
+# Without the last of these options, true invariants that call recursive functions are reported too.
+EVERY_FAILURE = ("--error-limit:0", "--boogie:/subsumption:0 /alwaysAssumeFreeLoopInvariants")
 FIRST_FAILURE = ("--error-limit:1",)
 FORMS = {
     "invariant": "invariant {}",
     "decreases": "decreases {}",
     "assert": "assert {};",
-    "lemma": "assert {{:subsumption 2}} {};",
+    "assumed assert": "assert {{:subsumption 2}} {};",
+    "attribute": "{}",
 }
 
 
@@ -30,10 +32,12 @@ class Findings(NamedTuple):
     endless: list[int]
     """The bytes of the task at which termination failed."""
     exhausted: bool
+    spent: int = 0
+    """In Z3's resource units."""
 
     @property
     def verified(self) -> bool:
-        return not any(self)
+        return not (self.refuted or self.unproved or self.endless or self.exhausted)
 
 
 def propose(task: Task, wanted: list[str], rlimit: int) -> list[Target]:
@@ -52,7 +56,7 @@ def _pieces(text: str, hints: Iterable[Hint]) -> list[tuple[bytes, Hint | int]]:
     for offset, group in groupby(sorted(hints, key=lambda hint: hint.offset), key=lambda hint: hint.offset):
         pieces.append((data[done:offset], done))
         for hint in group:
-            line = FORMS.get(hint.keyword, "{}").format(hint.claim)
+            line = FORMS[hint.keyword].format(hint.claim)
             pieces.append((f"\n{' ' * hint.indent}{line}".encode(), hint))
         if data[offset:].startswith((b" {", b"{")):
             pieces.append((b"\n" + b" " * (hint.indent - 2), offset))
@@ -64,7 +68,10 @@ def _pieces(text: str, hints: Iterable[Hint]) -> list[tuple[bytes, Hint | int]]:
 
 def check(task: Task, name: str, hints: list[Hint], skipped: list[int], rlimit: int, thorough: bool) -> Findings:
     """Verify one declaration with some hints. `skipped` holds the places for the attributes of all the others."""
-    shown = {hint._replace(keyword="lemma") if thorough and hint.keyword == "assert" else hint: hint for hint in hints}
+    shown = {
+        hint._replace(keyword="assumed assert") if thorough and hint.keyword == "assert" else hint: hint
+        for hint in hints
+    }
     pieces = _pieces(task.text, [*shown, *(Hint(offset, 0, "attribute", "{:verify false} ") for offset in skipped)])
 
     def origin(offset: int | None) -> Hint | int:
@@ -92,4 +99,4 @@ def check(task: Task, name: str, hints: list[Hint], skipped: list[int], rlimit: 
                     endless.append(source)
                 else:
                     unproved += 1
-    return Findings(refuted, unproved, endless, exhausted)
+    return Findings(refuted, unproved, endless, exhausted, sum(batch[3] for batch in batches))

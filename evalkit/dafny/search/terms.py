@@ -14,7 +14,7 @@ from functools import cached_property, reduce
 HOLE = "\0"
 INDEX, PREFIX, SUFFIX, SLICE, WHOLE = "\0[\0]", "\0[..\0]", "\0[\0..]", "\0[\0..\0]", "\0[..]"
 LENGTH, SIZE, OLD, NOT, MINUS = "\0.Length", "|\0|", "old(\0)", "!\0", "-\0"
-CHOICE = "(if \0 then \0 else \0)"
+CHOICE, BAG = "(if \0 then \0 else \0)", "multiset(\0)"
 
 QUANTIFIERS = ("forall", "exists")
 BINDERS = (*QUANTIFIERS, "set")
@@ -182,6 +182,20 @@ def opened(quantifier: Term) -> tuple[tuple[Term, ...], list[Term], Term]:
     return (variables, conjuncts(body.args[0]), body.args[1]) if body.op == "==>" else (variables, [], body)
 
 
+def implies(strong: Term, weak: Term) -> bool:
+    """Whether one claim follows from another by its shape alone."""
+    if strong.op in ORDERS and weak.op in ORDERS and strong.args[0].type == weak.args[0].type == "int":
+        spare = value_of((weak.args[1] - weak.args[0]) - (strong.args[1] - strong.args[0]))
+        return spare is not None and spare + (strong.op == "<") - (weak.op == "<") >= 0
+    if strong.op == weak.op == "forall":
+        (variables, within, claim), (others, narrower, same) = opened(strong), opened(weak)
+        covered = all(any(implies(part, bound) for part in narrower) for bound in within)
+        return (variables, claim) == (others, same) and covered
+    if weak.op in ("==>", "||") and strong != weak:
+        return any(implies(strong, side) for side in weak.args[weak.op == "==>" :])
+    return strong == weak
+
+
 def is_array(term: Term) -> bool:
     return term.type.startswith("array<")
 
@@ -192,6 +206,10 @@ def is_list(term: Term) -> bool:
 
 def is_collection(term: Term) -> bool:
     return term.type.startswith(("seq<", "set<", "multiset<", "map<"))
+
+
+def is_lookup(term: Term) -> bool:
+    return term.op.startswith(HOLE + "[")
 
 
 def is_call(term: Term) -> bool:

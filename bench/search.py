@@ -1,0 +1,113 @@
+"""Label each task with the weakest solver that passes it, and give the rates of the `search` model.
+
+A row is stored as each task finishes, so the same command resumes. DafnyBench's tasks with a loop go
+first, in an order that their names do not affect, so that a part of the run is a fair sample of them.
+"""
+
+import hashlib
+import json
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+from tqdm import tqdm
+
+from evalkit import Grader
+from evalkit.dafny import host, steps
+from evalkit.dafny.search import attempt
+from evalkit.files import read_text
+from evalkit.parallel import as_finished
+from evalkit.prompts import fenced
+from evalkit.stats import wilson
+from evalkit.suites import Suite, find_suite
+
+COLUMNS = ["suite", "task", "split", "has_loop", "reference_verifies", "weakest_solver", "calls"]
+
+
+class Entry(NamedTuple):
+    label: str
+    suite: Suite
+    task: str
+    has_loop: bool
+
+
+def name_hash(task: str) -> bytes:
+    return hashlib.sha256(task.encode()).digest()
+
+
+def split_of(suite: str, task: str) -> str:
+    """Whether the templates may have been fitted to a task."""
+    if suite != "dafnybench":
+        return "tuning" if suite in ("core", "dafny-eval") else "held-out"
+    return "clover" if task.startswith("Clover_") else ("tuning", "held-out")[name_hash(task)[0] % 2]
+
+
+def entries(suites: dict[str, Suite], grader: Grader) -> list[Entry]:
+    found = []
+    with grader._engine.session(steps.start) as session:
+        for label, suite in suites.items():
+            for task, path in suite.files.items():
+                words, _ = session.call(host.scan, host.clean(read_text(path)))
+                found.append(Entry(label, suite, task, "while" in words or "for" in words))
+
+    def turn(entry: Entry) -> tuple[bool, bool, bytes]:
+        large = entry.label == "dafnybench" and split_of(entry.label, entry.task) != "clover"
+        return large, not entry.has_loop, name_hash(entry.task)[1:]
+
+    return sorted(found, key=turn)
+
+
+def measure(entry: Entry, grader: Grader, verifies: bool | None) -> dict[str, Any]:
+    task = entry.suite.pose([entry.task], grader, job="proof", strip=None, comments=False)[entry.task]
+    result = attempt(task, grader)
+    if verifies is None:
+        verifies = grader.grade(task, fenced(task.source, task.language)).passed
+    passes = {"none": result.solved and result.text == task.text, "search": result.solved, "oracle": verifies}
+    weakest = next((solver for solver, passed in passes.items() if passed), "unknown")
+    values = entry.label, entry.task, split_of(entry.label, entry.task), entry.has_loop, verifies, weakest, result.calls
+    return dict(zip(COLUMNS, values, strict=True)) | {"interrupted": result.interrupted}
+
+
+def rates(table: pd.DataFrame) -> pd.DataFrame:
+    """The share that `search` passes, of each split's tasks and of those that need a proof and have a loop."""
+    table = table.assign(solved=table["weakest_solver"].isin(["none", "search"]))
+    with_loops = table.query("reference_verifies and has_loop and weakest_solver != 'none'")
+    sets = pd.concat([table.assign(tasks="all"), with_loops.assign(tasks="need a proof, have a loop")])
+    counts = sets.groupby(["tasks", "suite", "split"])["solved"].agg(solved="sum", n="size")
+    return pd.concat([pd.DataFrame(counts), wilson(counts["solved"], counts["n"]).round(3)], axis="columns")
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--dafnybench", default="../shared/data/dafnybench")
+    parser.add_argument("--dafny-eval", default="../shared/data/dafny-eval/solutions")
+    parser.add_argument("--suites", nargs="*", default=["core"], help="others to label")
+    parser.add_argument("--references", type=Path, help="a CSV of `file` and `outcome`, to save verifying DafnyBench's")
+    parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--rows", type=Path, default=Path("runs/search/rows.jsonl"))
+    parser.add_argument("--out", type=Path, default=Path("runs/search/search_floor.csv"))
+    options = parser.parse_args()
+    paths = {"dafny-eval": options.dafny_eval, "dafnybench": options.dafnybench} | {s: s for s in options.suites}
+    outcomes = pd.read_csv(options.references).itertuples() if options.references else ()
+    known = {("dafnybench", Path(str(row.file)).stem): row.outcome == "verifies" for row in outcomes}
+
+    grader = Grader(workers=options.workers)
+    options.rows.parent.mkdir(parents=True, exist_ok=True)
+    with options.rows.open("a+") as file:
+        file.seek(0)
+        rows = {(row["suite"], row["task"]): row for row in map(json.loads, file)}
+        done = {key for key, row in rows.items() if not row["interrupted"]}
+        everything = entries({label: find_suite(path) for label, path in paths.items()}, grader)
+        pending = [entry for entry in everything if (entry.label, entry.task) not in done]
+        results = as_finished(lambda e: measure(e, grader, known.get((e.label, e.task))), pending, options.workers)
+        for _, row in tqdm(results, total=len(pending)):
+            rows[row["suite"], row["task"]] = row
+            print(json.dumps(row), file=file, flush=True)
+    table = pd.DataFrame(rows.values()).sort_values(["suite", "task"])
+    table[COLUMNS].to_csv(options.out, index=False)
+    print(rates(table), f"{table['interrupted'].sum()} searches were cut short by the wall clock or a crash.", sep="\n")
+
+
+if __name__ == "__main__":
+    main()
