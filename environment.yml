@@ -15,6 +15,7 @@ dependencies:
   - platformdirs
   - psutil
   - pydantic
+  - tenacity
   - tqdm
   - pandas
   - scipy

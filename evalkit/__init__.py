@@ -1,6 +1,6 @@
 """Measure whether language models can write code, contracts and proofs that a verifier accepts.
 
-The names listed here, with those of `evalkit.stats` and `evalkit.checks`, are the public interface.
+The names listed here, with those of `evalkit.stats`, `checks` and `figures`, are the public interface.
 They are loaded on first use, so that a worker process starts without the rest.
 """
 
@@ -11,15 +11,18 @@ if TYPE_CHECKING:
     from evalkit.errors import InputError as InputError
     from evalkit.errors import ToolchainError as ToolchainError
     from evalkit.estimate import dry_run as dry_run
+    from evalkit.generation import generate as generate
     from evalkit.grader import Grader as Grader
     from evalkit.grid import run as run
     from evalkit.models.model import Model as Model
     from evalkit.models.reply import Reply as Reply
+    from evalkit.references import promote as promote
     from evalkit.regrade import rescore as rescore
     from evalkit.runs import Run as Run
     from evalkit.runs import load_verdicts as load_verdicts
     from evalkit.suites import load_suite as load_suite
     from evalkit.task import Task as Task
+    from evalkit.twins import make_twins as make_twins
     from evalkit.verdict import Category as Category
     from evalkit.verdict import Diagnostic as Diagnostic
     from evalkit.verdict import Verdict as Verdict
@@ -36,8 +39,11 @@ _HOMES = {
     "ToolchainError": "errors",
     "Verdict": "verdict",
     "dry_run": "estimate",
+    "generate": "generation",
     "load_suite": "suites",
     "load_verdicts": "runs",
+    "make_twins": "twins",
+    "promote": "references",
     "rescore": "regrade",
     "run": "grid",
 }

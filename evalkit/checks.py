@@ -7,18 +7,23 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
+from tqdm.auto import tqdm
 
 from evalkit.files import BUNDLED, PathLike, read_text
-from evalkit.grader import Grader
+from evalkit.grader import Grader, threads
 from evalkit.grid import run
+from evalkit.models.baselines import BASELINES
 from evalkit.models.reply import Reply
+from evalkit.parallel import as_finished
 from evalkit.prompts import Messages, fenced
 from evalkit.suites import built_in, load_suite
 from evalkit.task import Task
 
-__all__ = ["calibrate", "guardtest", "selftest", "task_status"]
+__all__ = ["calibrate", "floor", "guardtest", "selftest", "task_status"]
 
 CALIBRATION = BUNDLED / "calibration"
+SOLVERS = ("none", "search", "oracle")
+"""From the weakest to the strongest."""
 PROBE_RLIMIT = 1_000_000
 """Low enough that the probe for TIMEOUT ends at once."""
 
@@ -56,6 +61,20 @@ def task_status(tasks: Iterable[Task], grader: Grader | None = None) -> pd.DataF
         for task, reference, posed in zip(tasks, verdicts[::2], verdicts[1::2], strict=True)
     ]
     return pd.DataFrame(rows, columns=["suite", "task", "reference", "reference_verifies", "needs_proof", "assumes"])
+
+
+def floor(tasks: Iterable[Task], grader: Grader | None = None, *, progress: bool = True) -> pd.DataFrame:
+    """The weakest solver that passes each task: `none`, `search` or `oracle`, or else `unknown`."""
+    tasks, chosen = list(tasks), grader or Grader()
+
+    def weakest(task: Task) -> str:
+        answers = ((name, fenced(BASELINES[name](task, chosen), task.language)) for name in SOLVERS)
+        return next((name for name, reply in answers if chosen.grade(task, reply).strict), "unknown")
+
+    finished = as_finished(lambda at: weakest(tasks[at]), range(len(tasks)), threads(chosen))
+    labels = dict(iter(tqdm(finished, total=len(tasks), unit="task", disable=not progress)))
+    rows = [(task.suite, task.name, labels[at]) for at, task in enumerate(tasks)]
+    return pd.DataFrame(rows, columns=["suite", "task", "floor"])
 
 
 def selftest(suite: PathLike | None = None, *, strip: str | None = None, grader: Grader | None = None) -> pd.DataFrame:

@@ -1,32 +1,82 @@
 """The text that `evalkit report` prints."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 import pandas as pd
 
-from evalkit import store
-from evalkit.checks import task_status
+from evalkit import checks, store
 from evalkit.files import PathLike
 from evalkit.grader import Grader
+from evalkit.prompts import fenced
 from evalkit.runs import Run, load_verdicts
 from evalkit.stats import SETTING, category_counts, pass_rates
+from evalkit.task import Task
 
 SKIPPABLE = {"unsolvable": "not reference_verifies", "free": "not needs_proof"}
 
 
-def report(folders: Sequence[PathLike], by: Sequence[str], skip: Sequence[str] = ()) -> str:
-    verdicts, runs = load_verdicts(*folders), [Run(folder) for folder in folders]
-    lines = [note for run in runs for note in _unfinished(run)]
-    for run in runs if skip else ():
-        status = task_status(run.tasks.values(), Grader(rlimit=run.parameters["rlimit"], wall=run.parameters["wall"]))
+def report(folders: Sequence[PathLike], by: Sequence[str], skip: Sequence[str] = (), *, floor: bool = False) -> str:
+    verdicts, runs = load_verdicts(*folders), {str(Path(folder)): Run(folder) for folder in folders}
+    lines = [note for run in runs.values() for note in _unfinished(run)]
+    for name, run in runs.items() if skip else ():
+        status = checks.task_status(run.tasks.values(), _grader(run))
         left_out = status.query(" or ".join(SKIPPABLE[kind] for kind in skip))["task"]
-        verdicts = verdicts[(verdicts["run"] != str(run.folder)) | ~verdicts["task"].isin(left_out)]
-        lines.append(f"{run.folder}: {len(left_out)} of {len(status)} tasks are left out as {' or '.join(skip)}.")
+        verdicts = verdicts[(verdicts["run"] != name) | ~verdicts["task"].isin(left_out)]
+        lines.append(f"{name}: {len(left_out)} of {len(status)} tasks are left out as {' or '.join(skip)}.")
     if verdicts.empty:
         return "\n".join([*lines, "There are no verdicts to report."])
     for (suite, job, strip), part in verdicts.groupby(list(SETTING), sort=False):
-        lines += ["", f"Suite {suite}, job {job}, strip {strip}: {part['task'].nunique()} tasks", *_section(part, by)]
-    return "\n".join([*lines, "", "Intervals are Wilson 95%, over samples."]).lstrip("\n")
+        lines += ["", f"Suite {suite}, job {job}, strip {strip}: {part['task'].nunique()} tasks"]
+        searched = floor or "floor" in by or part.query("model == 'search'")["task"].nunique() == part["task"].nunique()
+        labelled = _with_floor(part, runs) if searched else part
+        lines += [*_section(labelled, by), *(_floor(labelled) if searched else ()), *_unsolved(part, runs)]
+    hint = "" if floor else " `--floor` adds what needs no language model."
+    return "\n".join([*lines, "", f"Intervals are Wilson 95%, over samples.{hint}"]).lstrip("\n")
+
+
+def _grader(run: Run) -> Grader:
+    return Grader(rlimit=run.parameters["rlimit"], wall=run.parameters["wall"])
+
+
+def _tasks(verdicts: pd.DataFrame, runs: Mapping[str, Run]) -> Iterator[tuple[Run, list[Task]]]:
+    for name, rows in verdicts.groupby("run", sort=False):
+        run = runs[str(name)]
+        yield run, [run.tasks[task] for task in rows["task"].unique()]
+
+
+def _with_floor(verdicts: pd.DataFrame, runs: Mapping[str, Run]) -> pd.DataFrame:
+    labels = [checks.floor(tasks, _grader(run)).assign(run=str(run.folder)) for run, tasks in _tasks(verdicts, runs)]
+    return verdicts.merge(pd.concat(labels), on=["run", "suite", "task"])
+
+
+def _floor(verdicts: pd.DataFrame) -> Iterator[str]:
+    tasks = verdicts.drop_duplicates(["task", "task_hash"])["floor"]
+    easy = tasks.isin(["none", "search"]).sum()
+    yield f"\nThe floor: {easy} of {len(tasks)} tasks ({easy / len(tasks):.1%}) need no language model."
+    yield "Strict passes, by the weakest solver that passes the task:\n"
+    rates = pass_rates(verdicts, ["floor", "model"])
+    cells = rates.assign(cell=rates["strict"].astype(str) + "/" + rates["n"].astype(str))
+    table = cells.pivot(index="floor", columns="model", values="cell").fillna("-").rename_axis(columns=None)
+    table.insert(0, "tasks", tasks.value_counts(), allow_duplicates=True)
+    yield table.reindex([name for name in (*checks.SOLVERS, "unknown") if name in table.index]).to_string()
+
+
+def _unsolved(verdicts: pd.DataFrame, runs: Mapping[str, Run]) -> Iterator[str]:
+    """A task that nothing passed is hard only if it is known to have a proof."""
+    unpassed = verdicts[~verdicts.groupby("task_hash")["passed"].transform("any")]
+    solvable: dict[str, bool] = {}
+    for run, tasks in _tasks(unpassed, runs):
+        references = _grader(run).grade_all((task, fenced(task.source, task.language)) for task in tasks)
+        for task, reference in zip(tasks, references, strict=True):
+            solvable[task.name] = solvable.get(task.name, False) or reference.passed
+    for known, words in ((True, "Unsolved, though the reference verifies"), (False, "Not known to be solvable")):
+        if names := [name for name in solvable if solvable[name] == known]:
+            yield f"\n{words} ({len(names)}): {_some(names)}."
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:10]) + (f" and {len(names) - 10} more" if names[10:] else "")
 
 
 def _section(verdicts: pd.DataFrame, by: Sequence[str]) -> Iterator[str]:
@@ -44,8 +94,7 @@ def _section(verdicts: pd.DataFrame, by: Sequence[str]) -> Iterator[str]:
     if stopped := verdicts["backstop"].notna().sum():
         yield f"\n{stopped} verdicts met the wall clock or the memory cap, and may differ on another machine."
     if assuming := list(verdicts.query("task_assumes")["task"].unique()):
-        more = f" and {len(assuming) - 10} more" if assuming[10:] else ""
-        yield f"\nThese tasks hold assumptions, which a pass takes on trust: {', '.join(assuming[:10])}{more}."
+        yield f"\nThese tasks hold assumptions, which a pass takes on trust: {_some(assuming)}."
 
 
 def _rate(rates: pd.DataFrame, prefix: str) -> list[str]:

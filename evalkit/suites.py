@@ -71,7 +71,8 @@ class Suite:
         def pose_one(name: str) -> Task:
             entry = self.manifest.tasks.get(name, TaskEntry())
             task = replace(self._unposed(name, entry), job=job, strip=strip or self.manifest.strip)
-            return pose(grader, task, entry.targets, comments=comments)
+            task, promoted = pose(grader, task, entry.targets, comments=comments), promoted_path(self.files[name])
+            return replace(task, source=read_text(promoted)) if promoted.is_file() else task
 
         tasks = in_order(pose_one, names, threads(grader))
         if (broken := [task for task in tasks if task.defect or not task.text.strip()]) and not self.published:
@@ -112,6 +113,11 @@ def load_suite(
     found = find_suite(suite)
     names = found.files if problems is None else listed("problems", problems)
     return found.pose(names, grader or Grader(), job=job, strip=strip, comments=comments)
+
+
+def promoted_path(file: Path) -> Path:
+    """Where a task's reference is kept, if it came from a solver and not from the task's author."""
+    return file.parent / "references" / file.name
 
 
 def built_in() -> list[str]:

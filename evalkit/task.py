@@ -19,7 +19,7 @@ class Task:
     text: str
     """The problem as posed."""
     source: str
-    """The file as written. It is the task's reference if it verifies."""
+    """The file as written, or a proof promoted in its place. It is the task's reference if it verifies."""
     suite: str = ""
     language: str = "dafny"
     job: str = "proof"

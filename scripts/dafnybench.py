@@ -12,7 +12,6 @@ from evalkit.prompts import fenced
 from scripts.sources import Source
 
 MODELS = ("claude-3-opus", "gpt-4-turbo", "gpt-4o", "gpt-3.5-turbo", "codellama-7b")
-WALL = 60
 VERDICT = ["category", "passed", "strict", "body_changed", "spec_changed", "backstop"]
 
 # A phrase of the gate's message, and the name of that kind of refusal. The message itself quotes the reply.
@@ -29,7 +28,7 @@ REFUSALS = {
 
 
 def tables(checkout: Path, runs: Path) -> dict[str, pd.DataFrame]:
-    grader = evalkit.Grader(wall=WALL)
+    grader = evalkit.Grader()
     tasks = evalkit.load_suite(checkout, grader=grader)
     replies = pd.concat([_rescored(checkout, model, runs, grader) for model in MODELS])
     return {"dafnybench_tasks.csv": task_status(tasks.values(), grader), "dafnybench_replies.csv": replies}

@@ -42,7 +42,7 @@ def rescore(options: Namespace) -> int:
 def report(options: Namespace) -> int:
     from evalkit.report import report
 
-    print(report(options.folders, options.by, options.skip))
+    print(report(options.folders, options.by, options.skip, floor=options.floor))
     return 0
 
 
@@ -56,6 +56,24 @@ def check(options: Namespace) -> int:
 
 def strip(options: Namespace) -> int:
     print(_one_task(options, options.file, evalkit.Grader()).text, end="")
+    return 0
+
+
+def generate(options: Namespace) -> int:
+    folder = evalkit.generate(**_pick(options, "family", "level", "n", "seed", "out"))
+    print(f"{folder} is a suite of {options.n} verified tasks.")
+    return 0
+
+
+def twins(options: Namespace) -> int:
+    folder = evalkit.make_twins(**_pick(options, "suite", "problems", "seed", "out"))
+    print(f"{folder} is a suite of twins. twins.csv there says what was changed.")
+    return 0
+
+
+def promote(options: Namespace) -> int:
+    names = evalkit.promote(options.folder, options.suite)
+    print(f"Promoted: {', '.join(names)}." if names else "No task without a reference has a strict pass in this run.")
     return 0
 
 

@@ -49,6 +49,7 @@ def parser() -> Parser:
     report.add_argument("folders", nargs="+", metavar="DIR")
     report.add_argument("--by", nargs="+", default=["model", "prompt"], metavar="COLUMN", help="default: model prompt")
     report.add_argument("--skip", nargs="+", default=[], choices=["unsolvable", "free"], help="tasks to leave out")
+    report.add_argument("--floor", action="store_true", help="label each task by the weakest solver that passes it")
 
     check = command("check", "grade one reply; exit 0 for a pass and 1 for a fail")
     check.add_argument("task", metavar="TASK", help="a .dfy file, or with --suite a task's name")
@@ -60,6 +61,23 @@ def parser() -> Parser:
     strip = command("strip", "print a file as it would be posed")
     strip.add_argument("file", metavar="FILE")
     _posing(strip, comments=True)
+
+    generate = command("generate", "write a suite of fresh tasks, each with a verified reference")
+    generate.add_argument("--family", required=True, metavar="F", help="fold, basis, modular, adjoint or rewrite")
+    generate.add_argument("--level", type=int, required=True, metavar="K", help="from 1 to 10")
+    generate.add_argument("--n", type=int, required=True, metavar="N", help="how many tasks")
+    generate.add_argument("--seed", type=int, metavar="S", help="default: 0")
+    generate.add_argument("--out", required=True, metavar="DIR", help="the new suite's folder")
+
+    twins = command("twins", "write a suite of the same tasks in other words, to measure contamination")
+    twins.add_argument("--suite", required=True, metavar="S")
+    twins.add_argument("--problems", nargs="+", metavar="T", help="default: all")
+    twins.add_argument("--seed", type=int, metavar="S", help="default: 0")
+    twins.add_argument("--out", required=True, metavar="DIR", help="the new suite's folder")
+
+    promote = command("promote", "make a run's strict passes the references of tasks that have none")
+    promote.add_argument("folder", metavar="DIR", help="the run folder")
+    promote.add_argument("--suite", required=True, metavar="S", help="the suite's folder")
 
     command("calibrate", "check that a probe for each category gets that category")
     selftest = command("selftest", "check that references pass, and that stripped tasks and controls fail")
