@@ -23,7 +23,7 @@ PROOFS = (
     "if 1 > 2 { assert false; } else { }",
     "label Fuzz#: { assert {:split_here} true; }",
 )
-SWAPS = (
+SWAPS: tuple[tuple[str, ...], ...] = (
     ("<", "<=", ">", ">=", "==", "!="),
     ("+", "-", "*", "/", "%"),
     ("&&", "||", "==>"),

@@ -1,21 +1,26 @@
 """Read replies that were made elsewhere: a table of them, dafny-eval's results, or DafnyBench's outputs."""
 
 import csv
-import io
 import json
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from evalkit.errors import InputError
-from evalkit.files import read_text
+from evalkit.files import read_lines
 from evalkit.store import Key, Row
 
 # The names that dafny-eval and DafnyBench give to our columns.
 ALIASES = {"problem": "task", "completion_raw": "text", "llm_output": "text"}
 DELIMITERS = ",;\t|"
+HEAD_LINES = 50
+"""A table's header must be among these."""
+DOCUMENT = re.compile(r'\s*(\[|\{\s*"[0-9]+"\s*:\s*\{)')
+"""The start of a file that is one JSON value: a list, or DafnyBench's numbered tests."""
 
 type Placed = tuple[str, Row]
 """Where a row stands in its file, for messages, and the row."""
@@ -23,7 +28,7 @@ type Placed = tuple[str, Row]
 
 def read(path: Path) -> list[Placed]:
     """Every reply, with a key of its own. Any malformed row is an error, so that none is silently left out."""
-    rows = [(place, _checked(place, row, path)) for place, row in _rows(path, read_text(path))]
+    rows = [(place, _checked(place, row, path)) for place, row in _rows(path)]
     if not rows:
         raise InputError(f"{path} holds no replies.")
     taken: dict[Key, str] = {}
@@ -41,58 +46,60 @@ def read(path: Path) -> list[Placed]:
     return rows
 
 
-def _rows(path: Path, text: str) -> Iterator[tuple[str, Any]]:
-    if path.suffix.lower() in (".csv", ".tsv") or not text.lstrip().startswith(("{", "[")):
-        yield from _table(path, text)
-        return
+def _rows(path: Path) -> Iterator[tuple[str, Any]]:
+    """Tables and JSON Lines are read a line at a time, since they can be large."""
+    lines = read_lines(path)
+    head = list(islice(lines, HEAD_LINES))
+    first = next((line.strip() for line in head if line.strip()), "")
+    if path.suffix.lower() in (".csv", ".tsv") or not first.startswith(("{", "[")):
+        return _table(path, head, lines)
+    if DOCUMENT.match("".join(head)):
+        return _document(path, _parsed(str(path), "".join(chain(head, lines))))
+    places = ((f"{path}, line {number}", line) for number, line in enumerate(chain(head, lines), 1))
+    return ((place, _parsed(place, line)) for place, line in places if line.strip())
+
+
+def _parsed(place: str, text: str) -> Any:
     try:
-        whole = json.loads(text)
-    except (ValueError, RecursionError):
-        whole = None
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{place}: not JSON ({getattr(error, 'msg', error)}).") from None
+
+
+def _document(path: Path, whole: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(whole, list):
         yield from ((f"{path}, item {number}", row) for number, row in enumerate(whole, 1))
-    elif isinstance(whole, dict) and all(isinstance(row, dict) and "test_file" in row for row in whole.values()):
-        model = path.stem.removesuffix("_outputs")
-        for number, row in whole.items():
-            task = str(row["test_file"]).removesuffix(".dfy").removesuffix("_no_hints")
-            yield f"{path}, test {number}", row | {"task": task, "model": model}
-    else:
-        yield from _json_lines(path, text)
+        return
+    for number, row in whole.items():
+        if not isinstance(row, dict) or "test_file" not in row:
+            raise InputError(f'{path}, test {number}: DafnyBench\'s outputs have a "test_file", and this has none.')
+        task = str(row["test_file"]).removesuffix(".dfy").removesuffix("_no_hints")
+        yield f"{path}, test {number}", row | {"task": task, "model": path.stem.removesuffix("_outputs")}
 
 
-def _json_lines(path: Path, text: str) -> Iterator[tuple[str, Any]]:
-    for number, line in enumerate(text.split("\n"), 1):
-        try:
-            if line.strip():
-                yield f"{path}, line {number}", json.loads(line)
-        except (ValueError, RecursionError) as error:
-            raise InputError(
-                f"{path}, line {number}: not JSON ({getattr(error, 'msg', 'nested too deeply')})."
-            ) from None
-
-
-def _table(path: Path, text: str) -> Iterator[tuple[str, Any]]:
+def _table(path: Path, head: list[str], rest: Iterator[str]) -> Iterator[tuple[str, Any]]:
     csv.field_size_limit(2**31 - 1)
-    lines = text.split("\n", 50)
-    for skipped, line in enumerate(lines[:50]):
+    for number, line in enumerate(head, 1):
         for delimiter in DELIMITERS:
             header = [
                 _column(name) for name in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             ]
             if {"task", "text"} <= {*header}:
-                yield from _records(path, header, "\n".join(lines[skipped + 1 :]), delimiter, skipped + 2)
-                return
-    if text.strip():
+                return _records(path, header, chain(head[number:], rest), delimiter, number + 1)
+    if "".join(head).strip():
         raise InputError(f'{path} is neither JSON Lines nor a table with the columns "task" and "text".')
+    return iter(())
 
 
-def _records(path: Path, header: list[str], body: str, delimiter: str, first: int) -> Iterator[tuple[str, Any]]:
+def _records(
+    path: Path, header: list[str], body: Iterator[str], delimiter: str, first: int
+) -> Iterator[tuple[str, Any]]:
     if twice := [name for name, count in Counter(header).items() if name and count > 1]:
         raise InputError(f'{path}: the column "{twice[0]}" stands twice.')
     number = first - 1
     try:
         for number, cells in enumerate(
-            csv.reader(io.StringIO(body), delimiter=delimiter, skipinitialspace=True, strict=True), first
+            csv.reader(body, delimiter=delimiter, skipinitialspace=True, strict=True), first
         ):
             if not "".join(cells).strip():
                 continue

@@ -32,11 +32,11 @@ def promote(run: PathLike, suite: PathLike, *, grader: Grader | None = None) -> 
     tasks = found.pose(passes, grader, job=done.parameters["job"], strip=done.parameters["strip"], comments=False)
     proofs = {name: _proof(task, done.tasks[name], passes[name], grader) for name, task in tasks.items()}
     origin = {"run": done.folder.resolve().name, "toolchain": store.read_header(done.folder)["toolchain"]}
-    for name, row in proofs.items():
-        if row:
-            source = origin | {field: row[field] for field in (*store.Key._fields, "strip", "task_hash")}
-            _write(promoted_path(found.files[name]), row["program"], source)
-    return sorted(name for name, row in proofs.items() if row)
+    promoted = {name: proof for name, proof in proofs.items() if proof}
+    for name, proof in promoted.items():
+        source = origin | {field: proof[field] for field in (*store.Key._fields, "strip", "task_hash")}
+        _write(promoted_path(found.files[name]), proof["program"], source)
+    return sorted(promoted)
 
 
 def _proof(task: Task, as_run: Task, passes: list[Row], grader: Grader) -> Row | None:

@@ -61,7 +61,7 @@ def test_files_as_people_save_them(tmp_path, rows, name):
         ("r.csv", "task,text\np1_abs,a,b\n", "row 2: 3 cells"),
         ("r.csv", "task,text,sample\np1_abs,a,1\np1_abs,b,1\n", "the same task, model, prompt and sample"),
         ("r.csv", "task,text,sample\np1_abs,a,-1\n", '"sample" must be a whole number'),
-        ("r.csv", "task,text\np1_abs,caf\udce9\n", "line 2: this is not UTF-8"),
+        ("r.csv", "task,text\np1_abs,caf\udce9\n", "is not UTF-8 text, at b'"),
         ("r.jsonl", '{"task": "p1_abs", "text": "a"}\n{"task": \n', "line 2: not JSON"),
         ("r.jsonl", '{"task": "p1_abs", "text": null}\n', '"text" must be a string'),
         ("r.jsonl", '{"text": "a"}\n', '"task" is missing'),
