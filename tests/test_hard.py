@@ -58,5 +58,6 @@ def test_reference_verifies_under_five_seeds_within_a_third_of_the_limit(hard, g
             batches = session.call(steps.verify, seeded, seeded.source, RLIMIT // 3, RLIMIT)
             assert {outcome for _, _, outcome, _, _ in batches} == {"Valid"}, f"seed {seed}"
             costs.append(sum(cost for _, _, _, cost, _ in batches))
+    print(name, costs)
     assert max(costs) <= RLIMIT // 3
     assert len(set(costs)) > 1, "the seed did not reach the solver"

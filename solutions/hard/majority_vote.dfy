@@ -4,7 +4,6 @@ method Majority(votes: seq<int>) returns (candidate: int)
   candidate := 0;
   var lead := 0;
   for i := 0 to |votes|
-    invariant 0 <= lead
     invariant 2 * multiset(votes[..i])[candidate] <= i + lead
     invariant forall x :: x != candidate ==> 2 * multiset(votes[..i])[x] <= i - lead
   {
