@@ -123,6 +123,14 @@ def test_two_variables_of_one_name_get_two_names(rewrite):
     assert declared == used[::-1] != used
 
 
+def test_a_refinement_still_finds_the_local_that_it_refines(rewrite, grader):
+    text = rewrite("""
+    abstract module Plan { method Pick() returns (r: int) { var choice :| choice > 0; r := choice; } }
+    module Done refines Plan { method Pick... ensures r == 1 { var choice := 1; } }""")
+    assert "choice" not in text
+    assert grader.grade(text, text).passed
+
+
 @pytest.mark.parametrize(
     ("kind", "comparison", "flipped"),
     [

@@ -106,7 +106,8 @@ def _rename(
     """Each token's new word, the names that change alike everywhere, and the number of new names.
 
     Variables are renamed one by one. Declarations of one name stay alike, as overriding and refinement need.
-    So do variables whose name has a use with no binding, such as a named argument.
+    So do variables whose name has a use with no binding, such as a named argument, and all those of a
+    program with a refinement, which matches locals by name.
     """
     nodes = [node for node in tree.root.walk() if node.name_at >= 0 and node.kind not in IMPORTS]
     members = [node for node in nodes if node.role == "Members" or node.kind == "DatatypeCtor"]
@@ -118,7 +119,7 @@ def _rename(
     ours = [
         at for at, word in enumerate(tree.words) if at not in outside and (at in bound or word not in SOFT_KEYWORDS)
     ]
-    alike = {tree.words[at] for at in ours if at not in owners} | mentioned
+    alike = {tree.words[at] for at in ours if at not in owners or "refines" in tree.words} | mentioned
     kept = RESERVED | (alike & foreign) | {node.name for node in members if node.name_at in outside}
     if style.wary or "autocontracts" in tree.words:
         kept |= IDIOMS | ({tree.words[at] for at in ours if at not in bound} - shared)
