@@ -1,0 +1,34 @@
+"""Find the annotations of a proof, so that they can be switched off one by one."""
+
+from typing import NamedTuple
+
+from evalkit.dafny import host, steps, strip
+from evalkit.grader import Grader
+from evalkit.task import Task
+
+HINTS = frozenset({"Clause", "AssertStmt", "BlockByProofStmt", "HideRevealStmt"})
+
+
+class Passage(NamedTuple):
+    text: str
+    is_annotation: bool
+
+
+def passages(task: Task, grader: Grader) -> list[Passage]:
+    """The task's source, cut around each invariant, `decreases` clause and assert that `--strip hints` removes."""
+    with grader._engine.session(steps.start) as session:
+        found: list[Passage] = session.call(_passages, task, grader._engine.rlimit)
+    return found
+
+
+def _passages(task: Task, rlimit: int) -> list[Passage]:
+    tree = host.Program(host.clean(task.source), steps.flags_of(task, rlimit), task.libraries).resolve()
+    hints, found, done = strip.proof_tokens(tree, "hints"), list[Passage](), 0
+    for node in tree.root.walk():
+        if node.kind in HINTS and node.first in hints and tree.start(node) >= done:
+            # An assert in an expression ends with a semicolon that is not part of its node.
+            last = node.last + (node.last + 1 in hints and tree.words[node.last + 1] == ";")
+            found.append(Passage(tree.data[done : tree.start(node)].decode(), is_annotation=False))
+            done = tree.after(last)
+            found.append(Passage(tree.data[tree.start(node) : done].decode(), is_annotation=True))
+    return [*found, Passage(tree.data[done:].decode(), is_annotation=False)]
