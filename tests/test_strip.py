@@ -81,6 +81,7 @@ def test_assumptions_stay_and_are_marked(tmp_path):
     "text",
     [
         "method M() { var s := []; assert s + [1] == [1]; }",
+        "method M() { var f := a => true; var g := (b, c) => true; assert f(1) && g(1, 2); }",
         "method M() returns (r: int) ensures r == 0 { var x := 255; assert x == 255 as bv8; x := x + 1; r := x as int; }",
     ],
 )

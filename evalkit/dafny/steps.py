@@ -74,11 +74,11 @@ def pose(task: Task, targets: list[str], comments: bool, rlimit: int) -> dict[st
     if unknown := sorted({*targets} - declared):
         raise InputError(f'task "{task.name}": the target "{unknown[0]}" is not declared in it.')
     removed = strip.proof_tokens(original, task.strip, {*targets})
-    for suffixes in ({}, _type_annotations(original)):
-        task = replace(task, text=strip.render(original, removed, comments=comments, suffixes=suffixes))
+    for reworded in ({}, _type_annotations(original)):
+        task = replace(task, text=strip.render(original, removed, comments=comments, reworded=reworded))
         with suppress(host.SourceError):
             posed = tree_of(task, rlimit)
-            if gate.review(posed, original) == ([], []) or suffixes:
+            if gate.review(posed, original) == ([], []) or reworded:
                 shown = {path: _shown(text, comments) for path, text in libraries.items()}
                 return {"text": task.text, "libraries": shown, "assumptions": hazards.assumptions(posed)}
     return {"text": task.text, "defect": f"it does not resolve with --strip {task.strip}; use a lower level"}
@@ -105,11 +105,13 @@ def _includes(words: list[str], includer: str) -> Iterator[tuple[int, str]]:
 
 def _type_annotations(tree: Tree) -> dict[int, str]:
     """Proof can be all that a variable's type is inferred from. Then the task has to state the types."""
-    return {
-        node.name_at: ": " + node.exact_type.partition(" @ ")[0]
-        for node in tree.root.walk()
-        if node.kind in VARIABLES and node.exact_type and node.name_at >= 0 and tree.words[node.name_at + 1] != ":"
-    }
+    typed = {}
+    for node in tree.root.walk():
+        if node.kind in VARIABLES and node.exact_type and node.name_at >= 0 and tree.words[node.name_at + 1] != ":":
+            written = f"{node.name}: {node.exact_type.partition(' @ ')[0]}"
+            bare_parameter = node.parent.kind == "LambdaExpr" and node.parent.first == node.name_at
+            typed[node.name_at] = f"({written})" if bare_parameter else written
+    return typed
 
 
 def _shown(library: str, comments: bool) -> str:

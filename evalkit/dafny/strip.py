@@ -101,7 +101,7 @@ def _helpers(tree: Tree, declarations: Mapping[Address, Node], removed: Set[int]
     return list(helpers)
 
 
-def render(tree: Tree, removed: Set[int], *, comments: bool, suffixes: Mapping[int, str] | None = None) -> str:
+def render(tree: Tree, removed: Set[int], *, comments: bool, reworded: Mapping[int, str] | None = None) -> str:
     """The text without some tokens, laid out as before. Between two tokens stand only space and comments."""
     edges = [0, *(edge for at, start in enumerate(tree.starts) for edge in (start, tree.after(at))), len(tree.data)]
     gaps = [tree.data[start:end].decode() for start, end in list(pairwise(edges))[::2]]
@@ -109,7 +109,7 @@ def render(tree: Tree, removed: Set[int], *, comments: bool, suffixes: Mapping[i
     for at, word in enumerate([*tree.words, ""]):
         pending.append(gaps[at])
         if at not in removed:
-            pieces += [_join(pending, comments=comments), word, (suffixes or {}).get(at, "")]
+            pieces += [_join(pending, comments=comments), (reworded or {}).get(at, word)]
             pending = []
     return "".join(pieces).strip() + "\n"
 
