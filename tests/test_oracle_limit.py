@@ -17,7 +17,7 @@ MARKUP = "<img src=x onerror=alert(1)>"
 
 @pytest.fixture(scope="module")
 def lecture(_private_cache):
-    variables = {}
+    variables = {"display": repr}
     with plt.rc_context(), pytest.MonkeyPatch.context() as patch:
         patch.setattr(plt, "show", plt.close)
         for cell in json.loads((NOTEBOOKS / "08_oracle_limit.ipynb").read_text())["cells"]:
