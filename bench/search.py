@@ -6,7 +6,7 @@ first, in an order that their names do not affect, so that a part of the run is 
 
 import hashlib
 import json
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -78,6 +78,27 @@ def rates(table: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([pd.DataFrame(counts), wilson(counts["solved"], counts["n"]).round(3)], axis="columns")
 
 
+def stored(path: Path) -> dict[tuple[str, str], dict[str, Any]]:
+    """The last row of each task."""
+    lines = path.read_text().splitlines() if path.exists() else []
+    return {(row["suite"], row["task"]): row for row in map(json.loads, lines)}
+
+
+def run(options: Namespace) -> None:
+    paths = {"dafny-eval": options.dafny_eval, "dafnybench": options.dafnybench} | {s: s for s in options.suites}
+    outcomes = pd.read_csv(options.references).itertuples() if options.references else ()
+    known = {("dafnybench", Path(str(row.file)).stem): row.outcome == "verifies" for row in outcomes}
+    done = {key for key, row in stored(options.rows).items() if not row["interrupted"]}
+    grader = Grader(workers=options.workers)
+    everything = entries({label: find_suite(path) for label, path in paths.items()}, grader)
+    pending = [entry for entry in everything if (entry.label, entry.task) not in done]
+    results = as_finished(lambda e: measure(e, grader, known.get((e.label, e.task))), pending, options.workers)
+    options.rows.parent.mkdir(parents=True, exist_ok=True)
+    with options.rows.open("a") as file:
+        for _, row in tqdm(results, total=len(pending)):
+            print(json.dumps(row), file=file, flush=True)
+
+
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--dafnybench", default="../shared/data/dafnybench")
@@ -87,25 +108,14 @@ def main() -> None:
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--rows", type=Path, default=Path("runs/search/rows.jsonl"))
     parser.add_argument("--out", type=Path, default=Path("runs/search/search_floor.csv"))
+    parser.add_argument("--so-far", action="store_true", help="tabulate the stored rows, and measure no more")
     options = parser.parse_args()
-    paths = {"dafny-eval": options.dafny_eval, "dafnybench": options.dafnybench} | {s: s for s in options.suites}
-    outcomes = pd.read_csv(options.references).itertuples() if options.references else ()
-    known = {("dafnybench", Path(str(row.file)).stem): row.outcome == "verifies" for row in outcomes}
-
-    grader = Grader(workers=options.workers)
-    options.rows.parent.mkdir(parents=True, exist_ok=True)
-    with options.rows.open("a+") as file:
-        file.seek(0)
-        rows = {(row["suite"], row["task"]): row for row in map(json.loads, file)}
-        done = {key for key, row in rows.items() if not row["interrupted"]}
-        everything = entries({label: find_suite(path) for label, path in paths.items()}, grader)
-        pending = [entry for entry in everything if (entry.label, entry.task) not in done]
-        results = as_finished(lambda e: measure(e, grader, known.get((e.label, e.task))), pending, options.workers)
-        for _, row in tqdm(results, total=len(pending)):
-            rows[row["suite"], row["task"]] = row
-            print(json.dumps(row), file=file, flush=True)
+    if not options.so_far:
+        run(options)
+    if not (rows := stored(options.rows)):
+        parser.error(f"{options.rows} holds no rows.")
     table = pd.DataFrame(rows.values()).sort_values(["suite", "task"])
-    table[COLUMNS].to_csv(options.out, index=False)
+    table.to_csv(options.out, index=False)
     print(rates(table), f"{table['interrupted'].sum()} searches were cut short by the wall clock or a crash.", sep="\n")
 
 

@@ -15,6 +15,8 @@ from evalkit.verdict import Category
 # Without the last of these options, true invariants that call recursive functions are reported too.
 EVERY_FAILURE = ("--error-limit:0", "--boogie:/subsumption:0 /alwaysAssumeFreeLoopInvariants")
 FIRST_FAILURE = ("--error-limit:1",)
+TOTAL_BATCHES = 3
+"""A probe may spend this many times the resource limit of one batch."""
 FORMS = {
     "invariant": "invariant {}",
     "decreases": "decreases {}",
@@ -75,16 +77,16 @@ def check(task: Task, name: str, hints: list[Hint], skipped: list[int], rlimit: 
     pieces = _pieces(task.text, [*shown, *(Hint(offset, 0, "attribute", "{:verify false} ") for offset in skipped)])
 
     def origin(offset: int | None) -> Hint | int:
-        for piece, source in pieces if offset is not None else []:
+        """The hint at a byte of the new text, or the byte of the task that it came from, or -1."""
+        for piece, source in pieces:
             if offset is not None and (offset := offset - len(piece)) < 0:
                 return source + offset + len(piece) if isinstance(source, int) else shown.get(source, -1)
         return -1
 
     flags = [*toolchain.flags(rlimit), *task.options, *(EVERY_FAILURE if thorough else FIRST_FAILURE)]
+    text = b"".join(piece for piece, _ in pieces).decode()
     try:
-        batches = host.Program(b"".join(piece for piece, _ in pieces).decode(), flags, task.libraries).verify(
-            3 * rlimit
-        )
+        batches = host.Program(text, flags, task.libraries).verify(TOTAL_BATCHES * rlimit)
     except host.SourceError as error:
         blamed = [source for _, offset in error.messages if isinstance(source := origin(offset), Hint)]
         return Findings(blamed, 1, [], exhausted=not blamed)
