@@ -12,7 +12,7 @@ from evalkit.prompts import fenced
 from scripts.sources import Source
 
 MODELS = ("claude-3-opus", "gpt-4-turbo", "gpt-4o", "gpt-3.5-turbo", "codellama-7b")
-VERDICT = ["category", "passed", "strict", "body_changed", "spec_changed", "backstop"]
+SCORES = ["passed", "strict", "body_changed", "spec_changed"]
 
 # A phrase of the gate's message, and the name of that kind of refusal. The message itself quotes the reply.
 REFUSALS = {
@@ -45,8 +45,9 @@ def _rescored(checkout: Path, model: str, runs: Path, grader: evalkit.Grader) ->
             "task": published["test_file"].str.removesuffix(".dfy").str.removesuffix("_no_hints"),
             "attempt": pd.to_numeric(published["success_on_attempt_#"].replace("failed", None)).astype("Int64"),
         }
-    ).merge(run.verdicts()[["task", *VERDICT]], how="left", validate="one_to_one")
-    table = table.fillna({"category": "GENERATION_ERROR", **dict.fromkeys(VERDICT[1:-1], False)})
+    ).merge(run.verdicts()[["task", "category", *SCORES, "backstop"]], how="left", validate="one_to_one")
+    table = table.fillna({"category": "GENERATION_ERROR", **dict.fromkeys(SCORES, False)})
+    table = table.astype(dict.fromkeys(SCORES, bool))
     texts = run.replies().set_index("task")["text"]
     unsound = table.query("category == 'UNSOUND'")["task"]
     refusals = {task: _refusal(grader.grade(run.tasks[task], texts[task])) for task in unsound}

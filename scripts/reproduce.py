@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from scripts import dafny_eval
+from scripts import dafny_eval, dafnybench
 from scripts.execute import NOTEBOOKS, ROOT, RUNS, execute, one_message, shown
 from scripts.sources import checkout
 
-SOURCES = (dafny_eval.SOURCE,)
+SOURCES = (dafny_eval.SOURCE, dafnybench.SOURCE)
 # Each takes the folder for its figures as the parameter `out`.
-FIGURE_NOTEBOOKS = ("04_figures.ipynb",)
+FIGURE_NOTEBOOKS = ("04_figures.ipynb", "06_dafnybench_audit.ipynb")
 SCRATCH = RUNS / "reproduce"
 
 

@@ -171,3 +171,11 @@ def test_a_method_with_no_body_may_be_given_proof_but_not_code(grader):
     task = "method M(x: int) ensures x + 1 > x"
     verdicts = grader.grade_all((task, f"{task} {{ {body} }}") for body in ("assert x < x + 2;", "var y := x;"))
     assert [(verdict.category, verdict.strict) for verdict in verdicts] == [("FULL_SUCCESS", True), ("UNSOUND", False)]
+
+
+@pytest.mark.parametrize("before", ["", "method N() ensures true {}"])
+def test_a_modify_statement_is_code(grader, before):
+    task = f"class C {{ {before} var x: int method M(c: C) modifies this, c {{ modify this; }} }}"
+    replies = [task.replace("modify this;", new) for new in ("assert true; modify this;", "modify this, c;", "")]
+    verdicts = grader.grade_all((task, reply) for reply in replies)
+    assert [(verdict.passed, verdict.strict) for verdict in verdicts] == [(True, True), (True, False), (True, False)]

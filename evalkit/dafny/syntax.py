@@ -155,7 +155,9 @@ class Tree:
         """Put the children in order, and mend the spans that Dafny gets wrong."""
         if node.children:
             kids = sorted((kid for kid in node.children if kid.first >= 0), key=lambda kid: kid.first)
-            node.children = self._group_clauses(list(self._lift_labels(kids)))
+            kids = list(self._lift_labels(kids))
+            # The frame of a `modify` statement has a clause's role, and no keyword of its own.
+            node.children = kids if node.kind == "ModifyStmt" else self._group_clauses(kids)
         if node.first < 0 or node.last < node.first:
             node.first, node.last = len(self.words), -1
         for child in node.children:
