@@ -139,12 +139,15 @@ def _same_problem(task: Task, tree: Tree, edits: Edits, original: steps.Draft, d
             contract = posed[address].parts("Clause") + (
                 posed[address].parts("Body") if declaration.kind in FUNCTIONS else []
             )
-            stitched = " ".join(_bare(task, draft.text))
-            if any(
-                " ".join(steps.tree_of(task, RLIMIT).tokens(part)).rstrip("; ") not in stitched for part in contract
-            ):
+            stitched = _plain(_bare(task, draft.text))
+            if any(_plain(steps.tree_of(task, RLIMIT).tokens(part)) not in stitched for part in contract):
                 return False
     return _compiled(task, draft.text) == _compiled(task, original.text)
+
+
+def _plain(words: list[str]) -> str:
+    """A clause may come back in the reply's own punctuation."""
+    return " ".join(word for word in words if word not in ("(", ")", ";"))
 
 
 def _bare(task: Task, text: str) -> list[str]:

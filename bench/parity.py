@@ -51,10 +51,14 @@ def main() -> int:
     different = [
         (name, verdict) for name, verdict in compared if cold.summary_of(verdict) != cold.summary(baseline[name])
     ]
+    faults = 0
     for name, verdict in different:
-        print(f"{name}: cold {cold.summary(baseline[name])}, warm {verdict.category} {cold.summary_of(verdict)}")
+        warm, first = cold.summary_of(verdict), cold.summary(baseline[name])
+        unsteady = warm[::2] == first[::2] and any(cold.summary(cold.verify(files[name])) != first for _ in range(4))
+        faults += not unsteady
+        print(f"{name}: cold {first}, warm {warm}; cold Dafny {'varies too' if unsteady else 'does not vary'}")
     print(f"{len(compared) - len(different)} of {len(compared)} agree; {len(files) - len(compared)} met the backstop.")
-    return bool(different)
+    return bool(faults)
 
 
 if __name__ == "__main__":
