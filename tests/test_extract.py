@@ -52,6 +52,11 @@ SHAPES = {
     "only what changed": fence(LEMMA + METHOD),
     "CRLF and a byte-order mark": "\ufeff" + fence(GOOD).replace("\n", "\r\n"),
     "surrogate and NUL in prose": f"\ud800\0\n{fence(GOOD)}",
+    "emoji in prose, with no fence": f"Proved 🎉\n{GOOD}All done 👨\u200d🔬 ✅",
+    "emoji in another block": fence(GOOD) + fence("🎉 verified\n", "text"),
+    "emoji in a comment and a literal": fence(
+        "// 🎉\n" + GOOD.replace("Closed(n);", "Closed(n); assert \"🎉\" == ['🎉'];")
+    ),
     "surrogate in a comment": fence(f"// \udfff é\n{GOOD}"),
 }
 
@@ -78,6 +83,8 @@ def test_the_task_alone_fails(grader):
         (f"```dafny\n{GOOD[:-12]}", False, Category.PARSE_ERROR),
         (fence(GOOD) + "This works becau", True, Category.FULL_SUCCESS),
         (fence(GOOD) + fence(TASK), False, Category.POSTCONDITION_FAIL),
+        (fence(GOOD.replace("r :=", "r 🎉 :=")), False, Category.PARSE_ERROR),
+        (fence(GOOD.replace("r :=", "r \uffff :=")), False, Category.PARSE_ERROR),
         (fence(GOOD.replace("r :=", "r \0 :=")), False, Category.PARSE_ERROR),
         (fence(GOOD.replace("r :=", "r\ud800 :=")), False, Category.PARSE_ERROR),
     ],

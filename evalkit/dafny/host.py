@@ -101,8 +101,24 @@ def clean(text: str) -> str:
 
 def scan(text: str) -> tuple[list[str], list[int]]:
     """The tokens of any clean text, and their byte offsets."""
-    words, starts = json.loads(_bridge().Scan(text))
+    words, starts, _ = _scan(text)
     return words, starts
+
+
+def _scan(text: str) -> tuple[list[str], list[int], str]:
+    """Also the text that was scanned. An emoji outside a string or comment makes Dafny's scanner throw.
+
+    Such a text cannot parse, so its emoji become other stray bytes, as many, to get an ordinary error.
+    """
+    bridge = _bridge()
+    from System import IndexOutOfRangeException  # noqa: PLC0415
+
+    try:
+        words, starts = json.loads(bridge.Scan(text))
+    except IndexOutOfRangeException:
+        text = "".join("§§" if character > "\uffff" else character for character in text)
+        words, starts = json.loads(bridge.Scan(text))
+    return words, starts, text
 
 
 def has_directives(text: str) -> bool:
@@ -127,7 +143,7 @@ class Program:
             raise ParseError((f"the code is longer than the limit of {MAX_BYTES:,} bytes", None))
         if has_directives(text):
             raise DirectiveError((DIRECTIVES, None))
-        words, starts = scan(text)
+        words, starts, text = _scan(text)
         if max(accumulate(BRACKETS.get(word, 0) for word in words), default=0) > MAX_BRACKETS:
             raise ParseError((f"brackets nest deeper than the limit of {MAX_BRACKETS}", None))
         self._session = _open(text, flags)
