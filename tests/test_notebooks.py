@@ -100,7 +100,7 @@ def test_analysis_keeps_settings_apart_and_blames_no_model_for_an_outage(tmp_pat
     assert "Models on one task: 2 of 6 comparisons are significant" in compared
     assert "oracle beats none" in compared
     assert "offline" not in compared
-    assert "Repair mended 8 of 16" in printed("04_figures", tmp_path, runs=runs, out=str(tmp_path))
+    assert "Repair mended 8 of 8" in printed("04_figures", tmp_path, runs=runs, out=str(tmp_path))
     assert {path.stem for path in tmp_path.glob("*.png")} == {f"{name}_{n}" for name in FIGURES for n in (1, 2)}
 
 

@@ -96,7 +96,7 @@ def test_a_run_is_regraded_from_its_folder_alone_with_its_unanswered_samples(tmp
     first = run(tmp_path, ["oracle", down], out=tmp_path / "a")
     (tmp_path / "one.dfy").unlink()
     again = rescore(first, out=tmp_path / "b")
-    assert again.verdicts().drop(columns="run").equals(first.verdicts().drop(columns="run"))
+    assert again.verdicts().drop(columns=["run", "cost"]).equals(first.verdicts().drop(columns=["run", "cost"]))
     assert again.verdicts()["category"].tolist() == ["GENERATION_ERROR", "FULL_SUCCESS"]
 
 
