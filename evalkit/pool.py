@@ -26,6 +26,8 @@ MEMORY_CAP = 4 << 30
 """For a worker and its solver together. Past it, the call in hand is a TIMEOUT."""
 RETIRE_AT = 1 << 30
 """A worker that has grown past this is replaced between calls."""
+RETIRE_AFTER = 1500
+"""So is one that has answered this many calls, three to a reply: Dafny keeps some 70 kB of each program."""
 POLL_SECONDS = 0.25
 STALLED_POLLS = 6
 
@@ -47,6 +49,7 @@ class Worker:
     def __init__(self) -> None:
         self.started: set[object] = set()
         """The start-up steps that it has run."""
+        self.calls = 0
         self._connection, theirs = Pipe()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self._guard = subprocess.Popen(
@@ -69,6 +72,7 @@ class Worker:
         return self.process.poll() is None
 
     def call(self, seconds: float, function: Callable[..., Any], *arguments: object) -> Any:
+        self.calls += 1
         try:
             outcome, value = self._exchange(seconds, function, arguments)
             if outcome == "crashed":
@@ -138,7 +142,7 @@ def take() -> Worker:
 
 def give_back(worker: Worker) -> None:
     with suppress(psutil.Error):
-        if worker.alive and worker.process.memory_info().rss < RETIRE_AT:
+        if worker.alive and worker.calls < RETIRE_AFTER and worker.process.memory_info().rss < RETIRE_AT:
             _idle.append(worker)
             return
     worker.kill()

@@ -93,7 +93,8 @@ def test_nothing_outlives_a_killed_parent(python):
     until(lambda: gone(family))
 
 
-def test_workers_are_shared_kept_warm_and_retired_when_large(monkeypatch):
+@pytest.mark.parametrize("limit", ["RETIRE_AT", "RETIRE_AFTER"])
+def test_workers_are_shared_kept_warm_and_retired_when_large_or_old(monkeypatch, limit):
     pool.close()
 
     def worker_after_grading():
@@ -102,7 +103,7 @@ def test_workers_are_shared_kept_warm_and_retired_when_large(monkeypatch):
 
     (first,) = worker_after_grading()
     assert worker_after_grading() == [first]
-    monkeypatch.setattr(pool, "RETIRE_AT", 1 << 20)
+    monkeypatch.setattr(pool, limit, 1)
     assert worker_after_grading() == []
 
 
