@@ -2,22 +2,29 @@
 PREFIX := $(CURDIR)/.conda
 BIN := .conda/bin
 CONDA := $(shell for tool in micromamba mamba conda; do command -v $$tool >/dev/null && echo $$tool && break; done)
+CREATE := CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true $(CONDA) env create --quiet
 ENVIRONMENT := .conda/.environment
 INSTALLED := .conda/.installed
+LEAN := .conda/.lean
 
 .PHONY: setup demo test lint notebooks reproduce bench parity fuzz
 
-setup: $(INSTALLED)
+setup: $(INSTALLED) $(LEAN)
 
 $(ENVIRONMENT): environment.yml
 	@test -n "$(CONDA)" || { echo "evalkit needs micromamba, mamba or conda on PATH. Install one: https://conda-forge.org/download/" >&2; exit 1; }
 	rm -rf .conda
-	CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true $(CONDA) env create --quiet --prefix "$(PREFIX)" --file environment.yml
+	$(CREATE) --prefix "$(PREFIX)" --file environment.yml
 	touch $@
 
 $(INSTALLED): $(ENVIRONMENT) pyproject.toml
 	$(BIN)/python -m pip install --quiet --root-user-action ignore --no-deps --no-build-isolation --editable .
 	$(BIN)/evalkit setup
+	touch $@
+
+$(LEAN): environment-lean.yml $(ENVIRONMENT)
+	rm -rf .conda/lean
+	$(CREATE) --prefix "$(PREFIX)/lean" --file environment-lean.yml
 	touch $@
 
 demo: $(INSTALLED)
@@ -28,17 +35,17 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-test: lint
+test: setup lint
 	$(BIN)/python -m pytest tests --numprocesses 2 --dist loadfile
 	$(BIN)/python -m pytest notebooks --nbval --nbval-current-env --nbval-sanitize-with tests/nbval.cfg
 
-notebooks: $(INSTALLED)
+notebooks: setup
 	$(BIN)/python -m scripts.refresh_notebooks
 
-reproduce: $(INSTALLED)
+reproduce: setup
 	$(BIN)/python -m scripts.reproduce $(if $(DAFNY_EVAL),--dafny-eval "$(DAFNY_EVAL)") $(if $(DAFNYBENCH),--dafnybench "$(DAFNYBENCH)")
 
-bench: $(INSTALLED)
+bench: setup
 	$(BIN)/python -m bench.speed $(PARTS)
 
 parity: $(INSTALLED)

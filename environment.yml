@@ -7,14 +7,17 @@ dependencies:
   - dotnet-sdk=8
   - z3-solver=4.16
   - pythonnet
+  - bubblewrap
   # the package
   - anthropic
   - openai
   - distributed
   - filelock
+  - jinja2
   - platformdirs
   - psutil
   - pydantic
+  - tabulate
   - tenacity
   - tqdm
   - pandas
@@ -30,6 +33,7 @@ dependencies:
   - pytest-xdist
   - hypothesis
   - nbval
+  - playwright-python
   - ruff
   - mypy
   - pandas-stubs
