@@ -1,6 +1,7 @@
 """Read what users bring, and find what evalkit ships with."""
 
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,7 +11,19 @@ type PathLike = str | os.PathLike[str]
 
 _PACKAGE = Path(__file__).parent
 BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
-"""Holds solutions/, calibration/ and versions.lock: the checkout, or a folder inside an installed package."""
+"""The checkout, or the folder of an installed package that holds its suites, cases, tables and notebooks."""
+
+
+def study_folder() -> Path:
+    """Where a notebook keeps its runs/. papermill works in the caller's folder, and JupyterLab in the notebook's."""
+    here = Path.cwd()
+    return here.parent if here.name == "notebooks" else here
+
+
+def in_environment(relative: str) -> Path:
+    """A path in the environment that runs Python or, if only that has it, in the one that this venv was made from."""
+    own, base = Path(sys.prefix, relative), Path(sys.base_prefix, relative)
+    return base if base.exists() and not own.exists() else own
 
 
 def read_lines(path: PathLike) -> Iterator[str]:
