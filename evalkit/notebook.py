@@ -1,0 +1,82 @@
+"""What a notebook needs in order to run anywhere: checked parameters, the bundled tables, and a place to write."""
+
+import ast
+import os
+from collections.abc import Iterable
+from numbers import Real
+from pathlib import Path
+
+import pandas as pd
+from IPython.core.getipython import get_ipython
+
+from evalkit.errors import InputError, listed, suggest
+from evalkit.files import BUNDLED, PathLike
+from evalkit.runs import load_verdicts
+
+__all__ = ["bundled_table", "check_parameters", "load_runs", "output_folder"]
+
+# papermill puts what it was given in a cell that starts so, straight after the cell tagged `parameters`.
+INJECTED = "# Parameters\n"
+LISTS = "With papermill, pass lists with -y or -f, not -p."
+
+
+def check_parameters() -> None:
+    """Refuse what papermill was given and the notebook cannot mean: an unknown name, or a value of the wrong kind.
+
+    papermill itself only warns of the first, and makes a string of a list or of `false`.
+    """
+    shell = get_ipython()  # type: ignore[no-untyped-call]
+    cells: list[str] = shell.user_ns["In"] if shell else []
+    if injected := [at for at, cell in enumerate(cells) if cell.startswith(INJECTED) and cells[at - 1]]:
+        defaults, given = _assigned(cells[injected[-1] - 1]), _assigned(cells[injected[-1]])
+        for name in given:
+            if name not in defaults:
+                raise InputError(f'this notebook has no parameter "{name}". {suggest(name, defaults)}')
+            _check_kind(name, shell.user_ns[name], defaults[name])
+
+
+def _assigned(cell: str) -> dict[str, ast.expr | None]:
+    found: dict[str, ast.expr | None] = {}
+    for line in ast.parse(cell).body:
+        match line:
+            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
+                found[name] = value
+    return found
+
+
+def _check_kind(name: str, value: object, default: ast.expr | None) -> None:
+    if isinstance(value, str) and (isinstance(default, ast.List) or (value.startswith("[") and value.endswith("]"))):
+        raise InputError(f"{name} is the string {value!r}, not a list. {LISTS}")
+    match default:
+        case ast.Constant(bool()) if value not in (True, False):
+            raise InputError(f"{name} must be True or False, with a capital, not {value!r}.")
+        case ast.Constant(int() | float()) if not isinstance(value, Real | None):
+            raise InputError(f"{name} must be a number, not {value!r}.")
+
+
+def load_runs(runs: PathLike | Iterable[PathLike], name: str = "runs") -> pd.DataFrame:
+    """The verdicts in the parameter `name`, which holds one run folder or a list of them."""
+    if isinstance(runs, str) and not Path(runs).exists() and ("," in runs or " " in runs):
+        raise InputError(f"{name} is the string {runs!r}, which is no folder and not a list. {LISTS}")
+    # YAML reads a folder called 2025 as a number.
+    given = [runs] if isinstance(runs, str | os.PathLike | int) else listed(name, runs)
+    folders = [folder if isinstance(folder, os.PathLike) else str(folder) for folder in given]
+    verdicts = load_verdicts(*folders)
+    if verdicts.empty:
+        raise InputError(f"there are no verdicts in {', '.join(map(os.fspath, folders))} yet. Finish the run first.")
+    return verdicts
+
+
+def bundled_table(name: str) -> pd.DataFrame:
+    """One of the tables of data/, such as "dafny_eval_master"."""
+    tables = {path.stem: path for path in sorted((BUNDLED / "data").glob("*.csv"))}
+    if name not in tables:
+        raise InputError(f'no bundled table "{name}". {suggest(name, tables)}')
+    return pd.read_csv(tables[name])
+
+
+def output_folder(out: PathLike | None, default: str) -> Path:
+    """`out`, or else runs/notebooks/`default` in the working folder, or beside it if that is notebooks/."""
+    if out is not None and out != "":
+        return Path(out if isinstance(out, os.PathLike) else str(out))
+    return Path(".." if Path.cwd().name == "notebooks" else ".", "runs", "notebooks", default)
