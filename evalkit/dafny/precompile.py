@@ -10,7 +10,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from evalkit.dafny.toolchain import DAFNY, DOTNET, DOTNET_ROOT, PRECOMPILED, execute
+from evalkit.dafny.toolchain import DAFNY, DOTNET, DOTNET_ROOT, PRECOMPILED, RUNTIME, execute, installing
 from evalkit.parallel import in_order
 
 COMPILER_VERSION = "8.0.30"
@@ -22,8 +22,13 @@ PROJECT = """<Project Sdk="Microsoft.NET.Sdk">
 
 
 def precompile() -> None:
-    if PRECOMPILED.exists():
-        return
+    if not PRECOMPILED.exists():
+        with installing():
+            if not PRECOMPILED.exists():
+                _compile()
+
+
+def _compile() -> None:
     system = "osx" if platform.system() == "Darwin" else "linux"
     machine = "x64" if platform.machine() == "x86_64" else "arm64"
     with tempfile.TemporaryDirectory(dir=PRECOMPILED.parent) as name:
@@ -36,7 +41,7 @@ def precompile() -> None:
             scratch / f"packages/microsoft.netcore.app.crossgen2.{system}-{machine}/{COMPILER_VERSION}/tools/crossgen2"
         )
         copy = shutil.copytree(DAFNY.parent, scratch / "dafny")
-        runtime = max(DOTNET_ROOT.glob("shared/Microsoft.NETCore.App/8.*"))
+        runtime = max(DOTNET_ROOT.glob(RUNTIME))
         references = ("-r", runtime / "*.dll", "-r", DAFNY.parent / "*.dll")
         libraries = [path for pattern in HOT for path in DAFNY.parent.glob(pattern)]
         in_order(

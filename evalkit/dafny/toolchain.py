@@ -1,25 +1,45 @@
 """Find, install and identify Dafny, Z3 and .NET. Nothing here starts Dafny.
 
-All three live in the conda environment that runs Python, so nothing needs activating.
+Z3 and .NET are those of the environment that runs Python, or of the one under its venv, so nothing needs activating.
+.NET may also be the machine's. Z3 may not, since verdicts depend on its version. Dafny is installed in the running
+environment, and nothing is written to any other.
 """
 
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
 from filelock import FileLock
 
 from evalkit.errors import ToolchainError
+from evalkit.files import in_environment
 
 DAFNY_VERSION = "4.11.0"
+COMPILER = "sdk/8.*/Roslyn/bincore/csc.dll"
+FRAMEWORK = "packs/Microsoft.NETCore.App.Ref/8.*/ref/net8.0"
+RUNTIME = "shared/Microsoft.NETCore.App/8.*"
+
+
+def _has_sdk(root: Path) -> bool:
+    return all(any(root.glob(part)) for part in (COMPILER, FRAMEWORK, RUNTIME))
+
+
+def _dotnet_root() -> Path:
+    own, command = in_environment("lib/dotnet"), shutil.which("dotnet")
+    roots = [own, Path(command).resolve().parent] if command else [own]
+    return next(filter(_has_sdk, roots), own)
+
 
 PREFIX = Path(sys.prefix)
-DOTNET_ROOT = PREFIX / "lib/dotnet"
+DOTNET_ROOT = _dotnet_root()
 DOTNET = DOTNET_ROOT / "dotnet"
-Z3 = PREFIX / "bin/z3"
+Z3 = in_environment("bin/z3")
 TOOL_FOLDER = PREFIX / "opt/dafny"
 DAFNY = TOOL_FOLDER / f".store/dafny/{DAFNY_VERSION}/dafny/{DAFNY_VERSION}/tools/net8.0/any/Dafny.dll"
 PRECOMPILED = TOOL_FOLDER / f"precompiled-{DAFNY_VERSION}"
@@ -27,8 +47,8 @@ BRIDGE_SOURCES = sorted((Path(__file__).parent / "bridge").glob("*.cs"))
 
 FIXES = {
     "dafny": "run `evalkit setup`",
-    "z3": "run `make setup`, or install z3-solver=4.16 from conda-forge into this environment",
-    "dotnet": "run `make setup`, or install dotnet-sdk=8 from conda-forge into this environment",
+    "z3": "install z3-solver=4.16 from conda-forge into this environment, or `pip install 'z3-solver==4.16.*'`",
+    "dotnet": "install dotnet-sdk=8 from conda-forge into this environment, or put a .NET 8 SDK's dotnet on PATH",
 }
 
 # .NET needs no locale data here, and with it a verdict could depend on the machine's language.
@@ -53,31 +73,58 @@ def flags(rlimit: int) -> list[str]:
 
 def installed() -> dict[str, str | None]:
     """The version of each tool, or None where it is missing."""
-    runtimes = sorted(DOTNET_ROOT.glob("shared/Microsoft.NETCore.App/8.*"))
     return {
         "dafny": DAFNY_VERSION if DAFNY.exists() else None,
         "z3": execute(Z3, "--version").split()[2] if Z3.exists() else None,
-        "dotnet": runtimes[-1].name if runtimes else None,
+        "dotnet": max(DOTNET_ROOT.glob(RUNTIME)).name if _has_sdk(DOTNET_ROOT) else None,
     }
 
 
 @cache
 def versions() -> dict[str, str]:
     """The version of each tool, all of which must be there."""
+    return _require(*FIXES)
+
+
+def _require(*tools: str) -> dict[str, str]:
     found = installed()
-    for tool, version in found.items():
-        if version is None:
-            raise ToolchainError(f"{tool} is not installed: {FIXES[tool]}.")
-    return {tool: str(version) for tool, version in found.items()}
+    if missing := [tool for tool in reversed(tools) if found[tool] is None]:
+        raise ToolchainError("\n".join(f"{tool} is not installed in {PREFIX}: {FIXES[tool]}." for tool in missing))
+    return {tool: str(found[tool]) for tool in tools}
+
+
+@contextmanager
+def installing() -> Iterator[None]:
+    """Take turns with other processes at writing to the tool folder."""
+    try:
+        TOOL_FOLDER.mkdir(parents=True, exist_ok=True)
+        with FileLock(TOOL_FOLDER / ".lock"):
+            yield
+    except OSError as error:
+        raise ToolchainError(
+            f"cannot write to {TOOL_FOLDER}: {error.strerror}. Run `evalkit setup` as the owner of {PREFIX}, "
+            "or install evalkit in a venv or conda environment of your own."
+        ) from None
 
 
 def install() -> None:
     """Take Dafny from NuGet if it is missing, and compile the bridge to it."""
-    if not DOTNET.exists():
-        raise ToolchainError(f"dotnet is not installed: {FIXES['dotnet']}.")
+    _require("z3", "dotnet")
     if not DAFNY.exists():
-        execute(DOTNET, "tool", "install", "dafny", "--version", DAFNY_VERSION, "--tool-path", TOOL_FOLDER)
+        with installing():
+            if not DAFNY.exists():
+                _download()
     bridge()
+
+
+def _download() -> None:
+    try:
+        execute(DOTNET, "tool", "install", "dafny", "--version", DAFNY_VERSION, "--tool-path", TOOL_FOLDER)
+    except ToolchainError as error:
+        raise ToolchainError(
+            f"Dafny {DAFNY_VERSION} could not be installed from NuGet. {error}\nRun `evalkit setup` again when "
+            f"NuGet can be reached, or copy opt/dafny from an environment that has it to {TOOL_FOLDER}."
+        ) from None
 
 
 @cache
@@ -91,17 +138,16 @@ def bridge() -> Path:
     if not target.exists():
         versions()
         draft = target.parent / "draft" / target.name
-        draft.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(target.with_suffix(".lock")):
+        with installing():
             if not target.exists():
+                draft.parent.mkdir(parents=True, exist_ok=True)
                 _compile(draft)
                 draft.replace(target)
     return target
 
 
 def _compile(target: Path) -> None:
-    compiler = max(DOTNET_ROOT.glob("sdk/8.*/Roslyn/bincore/csc.dll"))
-    framework = max(DOTNET_ROOT.glob("packs/Microsoft.NETCore.App.Ref/8.*/ref/net8.0"))
+    compiler, framework = max(DOTNET_ROOT.glob(COMPILER)), max(DOTNET_ROOT.glob(FRAMEWORK))
     libraries = [*framework.glob("*.dll"), *DAFNY.parent.glob("*.dll")]
     references = [f"-reference:{path}" for path in libraries]
     execute(
