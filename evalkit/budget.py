@@ -23,6 +23,11 @@ class OverBudgetError(Exception):
     """The call might cost more than is left, so it was not made."""
 
 
+def described(parameters: Fields) -> dict[str, Any]:
+    """Every model that a run calls, by label."""
+    return {**parameters.get("models", {}), **parameters.get("prover", {})}
+
+
 def most_tokens(messages: Messages) -> int:
     """No token is shorter than a byte."""
     return sum(len(message["content"].encode(errors="replace")) + FRAME_TOKENS for message in messages)
@@ -62,7 +67,7 @@ class Budget:
         """The most that a call to its `model` with its `messages` can cost, given what is known of its usage."""
         if self.limit is None:
             return 0.0
-        model = self.models.get(call["model"], {})
+        model = self.models.get(call.get("prover", call["model"]), {})
         bounds = {"input_tokens": most_tokens(call.get("messages", [])), "output_tokens": model.get("max_tokens")}
         return cost(model, bounds | {name: value for name, value in call.items() if value is not None}) or 0.0
 

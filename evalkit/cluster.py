@@ -7,12 +7,13 @@ twice for a model's reply.
 import logging
 from concurrent.futures import CancelledError
 from functools import cache
+from typing import Any
 
 from distributed import Client, KilledWorker, get_worker
 
 from evalkit.engine import Engine
 from evalkit.errors import InputError, ToolchainError
-from evalkit.grader import Grader, fingerprint
+from evalkit.grader import Grader, fingerprint, versions
 from evalkit.pool import WorkerLostError
 from evalkit.task import Task
 from evalkit.verdict import Verdict
@@ -39,13 +40,14 @@ class Cluster:
             logging.getLogger("evalkit").warning("The Dask cluster has no workers yet. Grading will wait for one.")
         self.width = max(threads, MIN_WIDTH)
 
-    def grade(self, task: Task, reply: str, truncated: bool) -> Verdict:
+    def grade(self, task: Task, reply: str, truncated: bool, tools: dict[str, str]) -> Verdict:
         engine = self._engine
-        limits = (engine.rlimit, engine.wall, engine.cache.enabled)
+        limits = (engine.rlimit, engine.wall, engine.cache.enabled, engine.lake, engine.sandbox)
+        expected = engine.fingerprint | tools
         # Dask's own messages cannot hold the lone surrogates that a reply may.
         encoded = reply.encode(errors="surrogatepass")
         try:
-            future = self._client.submit(_grade, task, encoded, truncated, limits, engine.fingerprint, pure=False)
+            future = self._client.submit(_grade, task, encoded, truncated, limits, expected, pure=False)
             verdict: Verdict = future.result()
         except KilledWorker:
             raise WorkerLostError("every Dask worker that was given this reply died") from None
@@ -54,19 +56,17 @@ class Cluster:
         return verdict
 
 
-def _grade(
-    task: Task, reply: bytes, truncated: bool, limits: tuple[int, float, bool], expected: dict[str, str]
-) -> Verdict:
+def _grade(task: Task, reply: bytes, truncated: bool, limits: tuple[Any, ...], expected: dict[str, str]) -> Verdict:
     """On a worker, which may have joined after the cluster was checked."""
     worker = get_worker()
-    _require_same(worker.address, fingerprint(), expected)
     grader = _grader(worker.state.nthreads, *limits)
+    _require_same(worker.address, fingerprint() | versions(grader, task), expected)
     return grader.grade(task, reply.decode(errors="surrogatepass"), truncated=truncated)
 
 
 @cache
-def _grader(workers: int, rlimit: int, wall: float, cached: bool) -> Grader:
-    return Grader(workers=workers, rlimit=rlimit, wall=wall, cache=cached)
+def _grader(workers: int, rlimit: int, wall: float, cached: bool, lake: str | None, sandbox: bool) -> Grader:
+    return Grader(workers=workers, rlimit=rlimit, wall=wall, cache=cached, lake=lake, sandbox=sandbox)
 
 
 def _require_same(address: str, found: dict[str, str], expected: dict[str, str]) -> None:

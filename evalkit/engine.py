@@ -21,13 +21,23 @@ START_SECONDS = 600
 def code_digest() -> str:
     """A hash of evalkit's own code."""
     package = Path(__file__).parent
-    files = sorted([*package.rglob("*.py"), *package.rglob("*.cs")])
+    files = sorted([*package.rglob("*.py"), *package.rglob("*.cs"), *package.glob("lean/*/*.lean")])
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:16]
 
 
 class Engine:
-    def __init__(self, *, workers: int, rlimit: int, wall: float, cache: bool, fingerprint: dict[str, str]) -> None:
-        self.workers, self.rlimit, self.wall = workers, rlimit, wall
+    def __init__(
+        self,
+        *,
+        workers: int,
+        rlimit: int,
+        wall: float,
+        cache: bool,
+        fingerprint: dict[str, str],
+        sandbox: bool = True,
+        lake: str | None = None,
+    ) -> None:
+        self.workers, self.rlimit, self.wall, self.sandbox, self.lake = workers, rlimit, wall, sandbox, lake
         self.fingerprint = fingerprint
         """All that a verdict depends on, beside the task, the reply and the resource limit."""
         self.cache = Cache(enabled=cache)
@@ -84,7 +94,7 @@ class Session:
     def _started(self) -> Worker:
         if self._worker is None or not self._worker.alive:
             self._release()
-            self._worker = pool.take()
+            self._worker = pool.take(self._start)
         if self._start not in self._worker.started:
             self._worker.call(START_SECONDS, self._start, self._engine.rlimit)
             self._worker.started.add(self._start)

@@ -7,11 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from evalkit import resume
-from evalkit.budget import cost, most_tokens
+from evalkit import jobs, resume
+from evalkit.budget import cost, described, most_tokens
+from evalkit.errors import InputError, suggest
 from evalkit.files import PathLike
 from evalkit.models.model import ModelLike, is_baseline
-from evalkit.plan import make_plan
+from evalkit.plan import Plan, make_plan
 from evalkit.progress import Progress
 from evalkit.store import Key, Row
 
@@ -42,27 +43,34 @@ def dry_run(
     """What `run` would still do with the same arguments, if every reply ran to its limit and no repair succeeded."""
     folder = Path(out)
     settings.pop("progress", None)
+    if unknown := sorted(settings.keys() - (known := make_plan.__kwdefaults__ or {})):
+        raise InputError(f'a run has no setting "{unknown[0]}". {suggest(unknown[0], known)}')
     plan = make_plan(folder, suite, models, **settings)
-    parameters, _ = resume.merged(folder, plan.parameters(), plan.tasks)
+    parameters, _ = resume.merged(folder, plan.parameters(), plan.tasks, plan.tools)
     progress = Progress(plan, folder)
-    calls: dict[str, list[Row]] = {label: [] for label in plan.models}
+    calls: dict[str, list[Row]] = {label: [] for label in plan.callers}
     for sample in plan.samples():
-        calls[sample.model] += [_worst_case(key, progress) for key in progress.calls_left(sample)]
+        for key in progress.calls_left(sample):
+            calls[plan.caller(key).label].append(_worst_case(key, plan))
     rows = []
     for label, left in calls.items():
         tokens = {name: _total([call[name] for call in left]) for name in ("input_tokens", "output_tokens")}
-        price = cost(parameters["models"][label], tokens | {"batch": plan.models[label].batch}) if left else 0.0
+        price = cost(described(parameters)[label], tokens | {"batch": plan.callers[label].batch}) if left else 0.0
         rows.append({"calls": len(left), **tokens, "cost": price})
-    opening = next(iter(plan.openings.values()))
+    opening = plan.first_opening(plan.task.name, next(iter(plan.prompts)))
     prompt = "\n\n".join(f"[{message['role']}]\n{message['content']}" for message in opening)
     return Estimate(pd.DataFrame(rows, index=pd.Index(list(calls), name="model")).astype(COLUMNS), prompt)
 
 
-def _worst_case(key: Key, progress: Progress) -> Row:
-    model = progress.plan.models[key.model]
+def _worst_case(key: Key, plan: Plan) -> Row:
+    model = plan.caller(key)
     if is_baseline(model):
         return {"input_tokens": 0, "output_tokens": 0}
-    opening = most_tokens(progress.plan.openings[key.task, key.prompt])
+    opening: int | None = most_tokens(plan.first_opening(key.task, key.prompt))
+    if key.stage and key.stage != jobs.parts(plan.task.job)[0]:
+        # A later stage may show the reference's parts, and what an earlier one wrote.
+        written = 0 if is_baseline(writer := plan.models[key.model]) else writer.max_tokens
+        opening = _total([opening, len(plan.tasks[key.task].source.encode()), written])
     history = _total([model.max_tokens, FEEDBACK_TOKENS] * key.turn)
     return {"input_tokens": _total([opening, history]), "output_tokens": model.max_tokens}
 

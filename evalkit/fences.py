@@ -14,6 +14,11 @@ class Block(NamedTuple):
     fenced: bool = True
 
 
+def fenced(code: str, language: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
+    return f"{fence}{language}\n{code.rstrip()}\n{fence}"
+
+
 def answer(reply: str) -> Block:
     """What follows the reasoning. Some servers send only the closing tag; with only the opening one, nothing does."""
     reasoning, tag, rest = reply.rpartition("</think>")

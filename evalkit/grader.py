@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
 
+from evalkit import jobs, pipeline
 from evalkit.dafny import language as dafny
 from evalkit.engine import Engine, code_digest
 from evalkit.errors import InputError, require_positive
+from evalkit.files import PathLike
+from evalkit.lean import language as lean
 from evalkit.parallel import in_order
 from evalkit.pool import WorkerLostError
 from evalkit.task import Task, digest
@@ -25,12 +30,23 @@ MAX_REPLY = 2_000_000
 
 
 class Language(Protocol):
-    def pose(self, engine: Engine, task: Task, targets: Sequence[str] = (), *, comments: bool = False) -> Task: ...
+    def pose(self, engine: Engine, task: Task, targets: Sequence[str] = (), *, comments: bool = False) -> Task:
+        """The task, without the parts that its job asks for."""
 
-    def grade(self, engine: Engine, task: Task, reply: str, truncated: bool) -> Verdict: ...
+    def stage(self, engine: Engine, task: Task, stage: str, written: Mapping[str, str]) -> Task:
+        """A part of a combined job, or a relation for a prover. `written` has the program that it builds on."""
+
+    def example(self, task: Task, number: int) -> str:
+        """A worked example of the stage that the task poses, for a prompt."""
+
+    def grade(self, engine: Engine, task: Task, reply: str, truncated: bool) -> Verdict:
+        """The task poses one stage."""
+
+    def versions(self, engine: Engine) -> dict[str, str]:
+        """Of each tool that has a say in a verdict."""
 
 
-LANGUAGES: dict[str, Language] = {"dafny": dafny}
+LANGUAGES: dict[str, Language] = {"dafny": dafny, "lean": lean}
 
 
 class Grader:
@@ -39,6 +55,7 @@ class Grader:
     `rlimit` is Z3's resource limit for one batch of obligations, and `wall` the backstop in seconds.
     `workers` defaults to the number of cores. With `scheduler`, the address of a Dask scheduler or a
     `Client`, replies are graded on that cluster. `cache=False` neither reads nor writes the cache.
+    `lake` is a built Lake project whose libraries Lean may import. `sandbox=False` runs models' text unconfined.
     """
 
     def __init__(
@@ -49,13 +66,25 @@ class Grader:
         workers: int | None = None,
         scheduler: str | Client | None = None,
         cache: bool = True,
+        lake: PathLike | None = None,
+        sandbox: bool = True,
     ) -> None:
         width = _cores() if workers is None else workers
         require_positive(rlimit=rlimit, workers=width)
         require_positive(float, wall=wall)
         if rlimit >= 2**31:
             raise InputError(f"rlimit must be below {2**31:,}, which is the most that Z3 can count.")
-        self._engine = Engine(workers=width, rlimit=rlimit, wall=wall, cache=cache, fingerprint=fingerprint())
+        if not isinstance(sandbox, bool):
+            raise InputError(f"sandbox must be true or false, not {sandbox!r}.")
+        self._engine = Engine(
+            workers=width,
+            rlimit=rlimit,
+            wall=wall,
+            cache=cache,
+            fingerprint=fingerprint(),
+            sandbox=sandbox,
+            lake=None if lake is None else str(Path(lake).resolve()),
+        )
         self._cluster = None
         if scheduler is not None:
             from evalkit.cluster import Cluster  # noqa: PLC0415
@@ -64,7 +93,10 @@ class Grader:
         self._pose_text = lru_cache(maxsize=1024)(self._as_task)
 
     def grade(self, task: Task | str, reply: str, *, truncated: bool = False) -> Verdict:
-        """A task given as text is posed as it is. `truncated` says that the model hit its token limit."""
+        """`truncated` says that the model hit its token limit.
+
+        A task given as text is Dafny, posed as it is. In a combined job, the one reply answers every stage.
+        """
         if not isinstance(reply, str):
             raise InputError(f"a reply must be text, not {type(reply).__name__}.")
         posed = task if isinstance(task, Task) else self._pose_text(task)
@@ -72,18 +104,22 @@ class Grader:
             return failure(Category.VERIFIER_ERROR, f"this toolchain rejects the task itself: {posed.defect}")
         if len(reply) > MAX_REPLY:
             return failure(Category.PARSE_ERROR, f"the reply is longer than the limit of {MAX_REPLY:,} characters")
+        if jobs.is_combined(posed.job) and not posed.stage:
+            return pipeline.play(posed, stager(self), partial(self.grade, reply=reply, truncated=truncated))
         engine = self._engine
-        key = digest("verdict", engine.fingerprint, engine.rlimit, posed.hash, reply, truncated)
+        key = digest("verdict", code_digest(), versions(self, posed), engine.rlimit, posed.hash, reply, truncated)
         with engine.cache.lock(key):
             if record := engine.cache.get(key):
                 return from_record(record)
             try:
                 if self._cluster:
-                    verdict = self._cluster.grade(posed, reply, truncated)
+                    verdict = self._cluster.grade(posed, reply, truncated, versions(self, posed))
                 else:
                     verdict = LANGUAGES[posed.language].grade(engine, posed, reply, truncated)
             except WorkerLostError as lost:
                 verdict = failure(lost.category, str(lost), backstop=lost.backstop)
+            if "code" in jobs.parts(posed.job):
+                verdict = replace(verdict, body_changed=None)
             if verdict.backstop is None and verdict.category not in UNDECIDED:
                 engine.cache.put(key, to_record(verdict))
             return verdict
@@ -102,8 +138,16 @@ class Grader:
 
 
 def fingerprint() -> dict[str, str]:
-    """The versions of all that has a say in a verdict. The .NET runtime has none."""
-    return {tool: dafny.versions()[tool] for tool in ("dafny", "z3")} | {"evalkit code": code_digest()}
+    """The versions of evalkit's code, and of Dafny's tools."""
+    return dafny.versions() | {"evalkit code": code_digest()}
+
+
+def versions(grader: Grader, task: Task) -> dict[str, str]:
+    return LANGUAGES[task.language].versions(grader._engine)
+
+
+def engine_of(grader: Grader) -> Engine:
+    return grader._engine
 
 
 def pose(grader: Grader, task: Task, targets: Sequence[str] = (), *, comments: bool = False) -> Task:
@@ -114,6 +158,10 @@ def pose(grader: Grader, task: Task, targets: Sequence[str] = (), *, comments: b
         raise InputError(f'task "{task.name}" cannot be posed: {lost}.') from None
 
 
+def stager(grader: Grader) -> pipeline.Stager:
+    return lambda task, stage, written: LANGUAGES[task.language].stage(grader._engine, task, stage, written)
+
+
 def threads(grader: Grader) -> int:
     """How many threads keep the workers busy. Some will be waiting for another's verification of the same program."""
     return 8 * (grader._cluster.width if grader._cluster else grader._engine.workers)
@@ -121,7 +169,13 @@ def threads(grader: Grader) -> int:
 
 def settings(grader: Grader) -> dict[str, object]:
     """What a run records about how it was graded."""
-    return {"rlimit": grader._engine.rlimit, "wall": grader._engine.wall}
+    engine = grader._engine
+    return {"rlimit": engine.rlimit, "wall": engine.wall} | ({"lake": engine.lake} if engine.lake else {})
+
+
+def grader_for(parameters: Mapping[str, Any], **others: Any) -> Grader:
+    """One that grades as a run with these parameters did, but for `others`."""
+    return Grader(**{name: parameters[name] for name in ("rlimit", "wall", "lake") if name in parameters} | others)
 
 
 def _cores() -> int:

@@ -30,6 +30,7 @@ def run(
     turns: int | None = None,
     feedback: FeedbackLike | None = None,
     strict: bool | None = None,
+    prover: ModelLike | None = None,
     budget: float | None = None,
     concurrency: int = CONCURRENCY,
     retries: int = RETRIES,
@@ -41,6 +42,7 @@ def run(
     If `out` holds a run, this resumes or extends it, and what is left unset is taken from it.
     Otherwise the defaults are every task, the `base` prompt, one sample and one turn.
     Repair goes on until a pass (with `strict`, a strict one) or for `turns` turns.
+    `prover` is a model that tries the relations of a written contract that are left open.
     `budget` limits what the whole folder may cost, in the currency of the models' prices.
     """
     folder = Path(out)
@@ -57,17 +59,18 @@ def run(
         turns=turns,
         feedback=feedback,
         strict=strict,
+        prover=prover,
         budget=budget,
         concurrency=concurrency,
         retries=retries,
         grader=grader,
     )
-    resume.merged(folder, plan.parameters(), plan.tasks)
+    resume.merged(folder, plan.parameters(), plan.tasks, plan.tools)
     # A model with nothing left to do needs no key.
     needed = Progress(plan, folder).models_left()
-    clients = {label: connect(model, plan.grader) for label, model in plan.models.items() if label in needed}
+    clients = {label: connect(model, plan.grader) for label, model in plan.callers.items() if label in needed}
     with store.writing(folder) as writer:
-        parameters = resume.join(writer, plan.parameters(), plan.tasks)
+        parameters = resume.join(writer, plan.parameters(), plan.tasks, plan.tools)
         stopped = Sampler(plan, clients, writer, parameters).fill(show=progress)
     if stopped:
         tell(stopped)

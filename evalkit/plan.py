@@ -6,10 +6,10 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from evalkit import store
+from evalkit import jobs, store
 from evalkit.errors import InputError, listed, require_positive, suggest
 from evalkit.files import PathLike
-from evalkit.grader import RLIMIT, WALL, Grader, settings
+from evalkit.grader import Grader, grader_for, settings, stager, versions
 from evalkit.models.endpoint import scrub
 from evalkit.models.model import Model, ModelLike, as_model, describe, from_description, is_baseline
 from evalkit.prompts import Messages, Wording, ask, find_feedback, find_prompt
@@ -17,7 +17,7 @@ from evalkit.retries import RETRIES
 from evalkit.store import Key, Row
 from evalkit.suites import load_suite
 from evalkit.task import Task
-from evalkit.verdict import Verdict
+from evalkit.verdict import RELATIONS, UNDECIDED, Category, Verdict
 
 CONCURRENCY = 8
 
@@ -29,6 +29,7 @@ type FeedbackLike = PathLike | Callable[[Verdict], str]
 class Plan:
     tasks: dict[str, Task]
     models: dict[str, Model]
+    prover: Model | None
     prompts: dict[str, Wording]
     feedback: Wording
     k: int
@@ -38,8 +39,7 @@ class Plan:
     concurrency: int
     retries: int
     grader: Grader
-    openings: dict[tuple[str, str], Messages] = field(default_factory=dict, init=False)
-    """The messages of the first turn, by task and prompt."""
+    _openings: dict[tuple[str, str, str], Messages] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         require_positive(k=self.k, turns=self.turns, concurrency=self.concurrency)
@@ -49,8 +49,37 @@ class Plan:
             raise InputError(f"retries must be a whole number from 0 up, not {self.retries!r}.")
         if not isinstance(self.strict, bool):
             raise InputError(f"strict must be true or false, not {self.strict!r}.")
+        if self.prover and "spec" not in jobs.parts(self.task.job):
+            raise InputError(f"a prover judges written contracts, and the job {self.task.job} writes none.")
+        if self.prover and self.prover.batch:
+            raise InputError("a prover cannot run in batches.")
         for name, label in product(self.tasks, self.prompts):
-            self.openings[name, label] = ask(self.prompts[label], self.tasks[name])
+            self.first_opening(name, label)
+
+    @property
+    def task(self) -> Task:
+        """Any one. All share a suite, a language, a job and a strip level."""
+        return next(iter(self.tasks.values()))
+
+    @property
+    def callers(self) -> dict[str, Model]:
+        return self.models | ({self.prover.label: self.prover} if self.prover else {})
+
+    @property
+    def tools(self) -> dict[str, str]:
+        return versions(self.grader, self.task)
+
+    def opening(self, posed: Task, prompt: str) -> Messages:
+        """The messages that start a stage. A prompt that is a function is called once for each."""
+        if (key := (posed.name, posed.hash, prompt)) not in self._openings:
+            wording = find_prompt("base", posed) if posed.stage in RELATIONS else self.prompts[prompt]
+            self._openings[key] = ask(wording, posed)
+        return self._openings[key]
+
+    def first_opening(self, name: str, prompt: str) -> Messages:
+        task = self.tasks[name]
+        first, *others = jobs.parts(task.job)
+        return self.opening(stager(self.grader)(task, first, {}) if others and not task.defect else task, prompt)
 
     def __len__(self) -> int:
         return self.k * len(self.tasks) * len(self.models) * len(self.prompts)
@@ -65,11 +94,21 @@ class Plan:
         turns = 1 if is_baseline(self.models[sample.model]) else self.turns
         return [sample._replace(turn=turn) for turn in range(turns)]
 
-    def is_solved(self, verdict: Verdict) -> bool:
-        return verdict.strict if self.strict else verdict.passed
+    def calls_of(self, turn: Key) -> list[Key]:
+        """The most that a turn can take."""
+        stages = jobs.parts(self.task.job) if jobs.is_combined(self.task.job) else ("",)
+        return [turn._replace(stage=stage) for stage in (*stages, *(RELATIONS if self.prover else ()))]
+
+    def caller(self, call: Key) -> Model:
+        return self.prover if self.prover and call.stage in RELATIONS else self.models[call.model]
+
+    def is_final(self, verdict: Verdict) -> bool:
+        """Whether another turn has nothing to mend."""
+        solved = verdict.strict if self.strict else verdict.passed
+        return solved or verdict.category in (*UNDECIDED, Category.UNTESTED)
 
     def parameters(self) -> Row:
-        task = next(iter(self.tasks.values()))
+        task = self.task
         return {
             "command": "run",
             "suite": task.suite,
@@ -80,6 +119,7 @@ class Plan:
             "turns": int(self.turns),
             "strict": self.strict,
             "models": {label: describe(model) for label, model in self.models.items()},
+            **({"prover": {self.prover.label: describe(self.prover)}} if self.prover else {}),
             "prompts": {label: {"template": prompt.template} for label, prompt in self.prompts.items()},
             "feedback": self.feedback.template,
             **({} if self.budget is None else {"budget": float(self.budget)}),
@@ -100,19 +140,21 @@ def make_plan(
     turns: int | None = None,
     feedback: FeedbackLike | None = None,
     strict: bool | None = None,
+    prover: ModelLike | None = None,
     budget: float | None = None,
     concurrency: int = CONCURRENCY,
     retries: int = RETRIES,
     grader: Grader | None = None,
 ) -> Plan:
     stored = stored_parameters(folder)
-    grader = grader or Grader(rlimit=stored.get("rlimit", RLIMIT), wall=stored.get("wall", WALL))
+    grader = grader or grader_for(stored)
     chosen = choose_models(models, stored)
-    tasks = choose_tasks(folder, suite, problems, grader, job=job, strip=strip, comments=comments)
+    tasks = choose_tasks(folder, stored, suite, problems, grader, job=job, strip=strip, comments=comments)
     return Plan(
         tasks=tasks,
         models=chosen,
-        prompts=choose_prompts(prompts, stored, next(iter(tasks.values())).language),
+        prover=choose_prover(prover, stored, chosen),
+        prompts=choose_prompts(prompts, stored, next(iter(tasks.values()))),
         feedback=choose_feedback(feedback, stored),
         k=stored.get("k", 1) if k is None else k,
         turns=stored.get("turns", 1) if turns is None else turns,
@@ -133,9 +175,8 @@ def stored_parameters(folder: Path) -> Row:
 
 
 def choose_tasks(
-    folder: Path, suite: PathLike | None, problems: Iterable[str] | None, grader: Grader, **posing: Any
+    folder: Path, stored: Row, suite: PathLike | None, problems: Iterable[str] | None, grader: Grader, **posing: Any
 ) -> dict[str, Task]:
-    stored = stored_parameters(folder)
     if suite is not None:
         posing["job"] = posing["job"] or "proof"
         return load_suite(suite, problems=problems, grader=grader, **posing)
@@ -160,6 +201,13 @@ def choose_models(given: Iterable[ModelLike] | None, stored: Row) -> dict[str, M
     return _by_label("models", [as_model(model) for model in named])
 
 
+def choose_prover(given: ModelLike | None, stored: Row, models: dict[str, Model]) -> Model | None:
+    if given is None and "prover" not in stored:
+        return None
+    (prover,) = choose_models(None if given is None else [given], {"models": stored.get("prover")}).values()
+    return _by_label("models", [*models.values(), prover])[prover.label]
+
+
 def stored_models(stored: Row) -> list[Row]:
     if not stored.get("models"):
         raise InputError("name at least one model.")
@@ -167,10 +215,10 @@ def stored_models(stored: Row) -> list[Row]:
     return [from_description(label, about) for label, about in stored["models"].items()]
 
 
-def choose_prompts(given: Iterable[PromptLike] | None, stored: Row, language: str) -> dict[str, Wording]:
+def choose_prompts(given: Iterable[PromptLike] | None, stored: Row, task: Task) -> dict[str, Wording]:
     if given is not None or not stored:
         return _by_label(
-            "prompts", [find_prompt(one, language) for one in listed("prompts", ["base"] if given is None else given)]
+            "prompts", [find_prompt(one, task) for one in listed("prompts", ["base"] if given is None else given)]
         )
     templates = {label: about["template"] for label, about in stored["prompts"].items()}
     _require_stored("prompt", templates)

@@ -108,7 +108,7 @@ class Worker:
                     worked,
                     sum(self.process.cpu_times()[:2]),
                 )
-                if sum(process.memory_info().rss for process in [self.process, *solvers]) > MEMORY_CAP:
+                if sum(map(_own_memory, [self.process, *solvers])) > MEMORY_CAP:
                     raise WorkerLostError(f"stopped at the memory cap of {MEMORY_CAP >> 20} MB", "memory")
                 # Boogie waits for ever on a solver that has died.
                 idle_polls = 0 if solvers or worked > before or not self.started else idle_polls + 1
@@ -125,19 +125,27 @@ class Worker:
             self._log.close()
 
 
+def _own_memory(process: psutil.Process) -> int:
+    """Without mapped files, such as Lean's libraries, which every process shares."""
+    memory = process.memory_info()
+    return memory.rss - int(getattr(memory, "shared", 0))
+
+
 _idle: list[Worker] = []
 
 
-def take() -> Worker:
-    """The warmest idle worker, or a new one."""
-    while True:
-        try:
-            worker = _idle.pop()
-        except IndexError:
-            return Worker()
-        if worker.alive:
-            return worker
-        worker.kill()
+def take(start: object = None) -> Worker:
+    """The warmest idle worker that serves no other verifier than that of `start`, or a new one."""
+    for worker in _idle[::-1]:
+        if start is None or worker.started <= {start}:
+            try:
+                _idle.remove(worker)
+            except ValueError:  # Another thread took it.
+                continue
+            if worker.alive:
+                return worker
+            worker.kill()
+    return Worker()
 
 
 def give_back(worker: Worker) -> None:

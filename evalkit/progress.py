@@ -30,14 +30,16 @@ class Progress:
         return [*self.replies.values(), *self.awaited.values(), *self.broken]
 
     def calls_left(self, sample: Key) -> Iterator[Key]:
-        """The turns still to ask for, if none of them passes."""
-        for key in self.plan.turns_of(sample):
-            if key not in self.replies and key not in self.awaited:
-                yield key
-            elif (verdict := self.verdict(key)) and self.plan.is_solved(verdict):
+        """The calls still to make, if none of them passes."""
+        for turn in self.plan.turns_of(sample):
+            if (verdict := self.verdict(turn)) is None:
+                yield from (
+                    key for key in self.plan.calls_of(turn) if key not in self.replies and key not in self.awaited
+                )
+            elif self.plan.is_final(verdict):
                 return
 
     def models_left(self) -> set[str]:
         """Those with a call to make or a batch to collect."""
-        calling = {sample.model for sample in self.plan.samples() if any(self.calls_left(sample))}
+        calling = {self.plan.caller(key).label for sample in self.plan.samples() for key in self.calls_left(sample)}
         return calling | ({batch["model"] for batch in self.batches} & self.plan.models.keys())

@@ -1,18 +1,29 @@
 """Turn a task into the messages that ask for a reply, and a verdict into the message that asks for a better one."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from evalkit.errors import InputError, suggest
+from evalkit.fences import fenced as fenced
 from evalkit.files import PathLike, read_text
+from evalkit.grader import LANGUAGES
 from evalkit.task import Task
-from evalkit.verdict import Verdict
+from evalkit.verdict import RELATIONS, Verdict
 
 TEMPLATES = Path(__file__).parent / "templates"
 MAX_DIAGNOSTICS = 20
+# Each is templates/job.md with only these of its optional fields. A Dafny proof has templates of its own.
+JOB_PROMPTS = {
+    "base": (),
+    "oneshot": ("example1",),
+    "fewshot": ("example1", "example2"),
+    "informed": ("reference",),
+    "informed_oneshot": ("reference", "example1"),
+    "informed_fewshot": ("reference", "example1", "example2"),
+}
 
 type Messages = list[dict[str, str]]
 
@@ -26,26 +37,32 @@ class Wording:
     function: Callable[[Any], Any] | None = None
 
 
-def find_prompt(prompt: PathLike | Callable[[Task], str | Messages], language: str) -> Wording:
-    built_in = {path.stem: path for path in sorted(TEMPLATES.glob(f"{language}/*.md"))}
+def find_prompt(prompt: PathLike | Callable[[Task], str | Messages], task: Task) -> Wording:
+    if (task.language, task.job) == ("dafny", "proof"):
+        built_in = {path.stem: read_text(path) for path in sorted(TEMPLATES.glob("dafny/*.md"))}
+    else:
+        whole, optional = read_text(TEMPLATES / "job.md"), {*JOB_PROMPTS["informed_fewshot"]}
+        built_in = {name: _without(whole, optional - {*kept}) for name, kept in JOB_PROMPTS.items()}
     return _find("prompt", prompt, built_in, "task")
 
 
 def find_feedback(feedback: PathLike | Callable[[Verdict], str]) -> Wording:
-    return _find("feedback", feedback, {"base": TEMPLATES / "feedback.md"}, "diagnostics")
+    return _find("feedback", feedback, {"base": read_text(TEMPLATES / "feedback.md")}, "diagnostics")
 
 
-def _find(what: str, given: PathLike | Callable[[Any], Any], built_in: Mapping[str, Path], required: str) -> Wording:
+def _find(what: str, given: PathLike | Callable[[Any], Any], built_in: Mapping[str, str], required: str) -> Wording:
     if callable(given):
         return Wording(getattr(given, "__name__", type(given).__name__), function=given)
-    path = built_in.get(str(given), Path(str(given)))
+    if isinstance(given, str) and given in built_in:
+        return Wording(given, built_in[given])
+    path = Path(str(given))
     if not path.is_file():
         raise InputError(f'no {what} or template file "{given}". {suggest(str(given), built_in)}')
     template = read_text(path)
     if f"{{{required}}}" not in template:
         raise InputError(f"{path}: a {what} template must hold {{{required}}}.")
     # A user's base.md must not pass for ours in a table.
-    return Wording(path.name if path.stem in built_in and given not in built_in else path.stem, template)
+    return Wording(path.name if path.stem in built_in else path.stem, template)
 
 
 def ask(prompt: Wording, task: Task) -> Messages:
@@ -60,7 +77,20 @@ def ask(prompt: Wording, task: Task) -> Messages:
     if task.libraries and "{libraries}" not in template:
         template = "{libraries}\n\n" + template
     fields = {"task": task.text.rstrip(), "description": task.description, "libraries": "\n\n".join(files)}
-    return [{"role": "user", "content": _fill(template, fields)}]
+    return [{"role": "user", "content": _fill(template, fields | _job_fields(template, task))}]
+
+
+def _job_fields(template: str, task: Task) -> dict[str, str]:
+    part = "relation" if task.stage in RELATIONS else task.stage or task.job
+    shown = {"code": "contract that your code must meet", "spec": "code that your contract must describe"}.get(part)
+    fields = {
+        "language": lambda: task.language,
+        "instructions": lambda: read_text(TEMPLATES / task.language / "instructions" / f"{part}.md").strip(),
+        "reference": lambda: task.context and f"This is the {shown}:\n\n{fenced(task.context, task.language)}",
+        "example1": lambda: LANGUAGES[task.language].example(task, 1),
+        "example2": lambda: LANGUAGES[task.language].example(task, 2),
+    }
+    return {name: make() for name, make in fields.items() if f"{{{name}}}" in template}
 
 
 def ask_again(feedback: Wording, messages: Messages, reply: str, verdict: Verdict) -> Messages:
@@ -77,17 +107,17 @@ def ask_again(feedback: Wording, messages: Messages, reply: str, verdict: Verdic
     return [*messages, {"role": "assistant", "content": answer}, {"role": "user", "content": text}]
 
 
-def fenced(code: str, language: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
-    return f"{fence}{language}\n{code.rstrip()}\n{fence}"
-
-
 def _is_message(message: object) -> bool:
     return isinstance(message, dict) and all(isinstance(message.get(key), str) for key in ("role", "content"))
 
 
+def _without(template: str, fields: Iterable[str]) -> str:
+    for name in fields:
+        template = template.replace(f"\n\n{{{name}}}\n\n", "\n\n")
+    return template
+
+
 def _fill(template: str, fields: Mapping[str, str]) -> str:
     """Other braces are left alone, and so are braces in the values. An empty field takes its paragraph with it."""
-    for name in (name for name, value in fields.items() if not value):
-        template = template.replace(f"\n\n{{{name}}}\n\n", "\n\n")
+    template = _without(template, (name for name, value in fields.items() if not value))
     return re.sub(rf"\{{({'|'.join(fields)})\}}", lambda field: fields[field[1]], template).strip()

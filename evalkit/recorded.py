@@ -34,7 +34,7 @@ def read(path: Path) -> list[Placed]:
     taken: dict[Key, str] = {}
     counts: Counter[Key] = Counter()
     for place, row in sorted(rows, key=lambda placed: placed[1]["sample"] is None):
-        cell = Key(row["task"], row["model"], row["prompt"], 0, row["turn"])
+        cell = Key(row["task"], row["model"], row["prompt"], 0, row["turn"], row.get("stage", ""))
         if row["sample"] is None:
             while cell._replace(sample=counts[cell]) in taken:
                 counts[cell] += 1
@@ -133,7 +133,7 @@ def _checked(place: str, given: object, path: Path) -> Row:
         "turn": _count(place, row, "turn") or 0,
         "text": sys.intern(row["text"]),
         "stop_reason": _label(place, row, "stop_reason") or None,
-    }
+    } | ({"stage": stage} if (stage := _label(place, row, "stage")) else {})
 
 
 def _label(place: str, row: Row, name: str) -> str:

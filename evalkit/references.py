@@ -8,9 +8,9 @@ from pathlib import Path
 
 from evalkit import store
 from evalkit.errors import InputError
+from evalkit.fences import fenced
 from evalkit.files import PathLike
 from evalkit.grader import Grader
-from evalkit.prompts import fenced
 from evalkit.runs import Run
 from evalkit.store import Row
 from evalkit.suites import find_suite, promoted_path
@@ -34,7 +34,7 @@ def promote(run: PathLike, suite: PathLike, *, grader: Grader | None = None) -> 
     origin = {"run": done.folder.resolve().name, "toolchain": store.read_header(done.folder)["toolchain"]}
     promoted = {name: proof for name, proof in proofs.items() if proof}
     for name, proof in promoted.items():
-        source = origin | {field: proof[field] for field in (*store.Key._fields, "strip", "task_hash")}
+        source = origin | {field: proof[field] for field in (*store.KEY, "strip", "task_hash")}
         _write(promoted_path(found.files[name]), proof["program"], source)
     return sorted(promoted)
 

@@ -5,17 +5,20 @@ from pathlib import Path
 
 from tqdm.auto import tqdm
 
-from evalkit import recorded, resume, store
-from evalkit.errors import InputError
+from evalkit import jobs, pipeline, recorded, resume, store
+from evalkit.errors import InputError, suggest
 from evalkit.files import PathLike
-from evalkit.grader import Grader, settings, threads
+from evalkit.grader import Grader, settings, stager, threads, versions
 from evalkit.models.reply import is_truncated
 from evalkit.parallel import as_finished
 from evalkit.runs import Run
-from evalkit.store import Key, Row, Writer, key_of
+from evalkit.store import Key, Row, Writer, key_of, turn_of
 from evalkit.suites import find_suite
 from evalkit.task import Task
-from evalkit.verdict import UNDECIDED, Category, Verdict, from_record
+from evalkit.verdict import RELATIONS, UNDECIDED, Category, Verdict, failure, from_record
+
+type Answers = tuple[tuple[str, str, bool], ...]
+"""The stage, the text and whether it was cut off, of each reply that a verdict rests on. Later ones stand."""
 
 
 def rescore(
@@ -43,7 +46,7 @@ def rescore(
         latest = {
             key_of(row): row for row in store.read_verdicts(source) if row["category"] == Category.GENERATION_ERROR
         }
-        unanswered = [latest[key] for key in sorted(latest.keys() - {key_of(row) for _, row in placed})]
+        unanswered = [latest[key] for key in sorted(latest.keys() - {turn_of(row) for _, row in placed})]
         tasks = before.tasks
         if suite is None and any(
             given not in (None, before.parameters[name]) for name, given in (("job", job), ("strip", strip))
@@ -64,6 +67,7 @@ def rescore(
     if not named or not named.keys() <= tasks.keys():
         raise InputError(f"{source} holds {'replies to tasks that its tasks.jsonl lacks' if named else 'no replies'}.")
     first = next(iter(tasks.values()))
+    _check_stages(placed, first.job)
     parameters = {
         "command": "rescore",
         "suite": first.suite,
@@ -74,11 +78,21 @@ def rescore(
     with store.writing(folder) as writer:
         rows = {key_of(row): row for _, row in placed}
         new = _new_replies(folder, rows)
-        resume.join(writer, parameters, tasks)
+        resume.join(writer, parameters, tasks, versions(grader, first))
         for row in new:
             writer.append("replies.jsonl", row)
         _grade(writer, grader, tasks, rows, unanswered, progress=progress)
     return Run(folder)
+
+
+def _check_stages(placed: list[recorded.Placed], job: str) -> None:
+    parts = jobs.parts(job)
+    stages = [*(parts if jobs.is_combined(job) else ()), *(RELATIONS if "spec" in parts else ())]
+    for place, row in placed:
+        if row.get("stage") == job:
+            del row["stage"]
+        elif row.get("stage", "") not in ("", *stages):
+            raise InputError(f'{place}: the job {job} has no stage "{row["stage"]}". {suggest(row["stage"], parts)}')
 
 
 def _new_replies(folder: Path, rows: dict[Key, Row]) -> list[Row]:
@@ -86,7 +100,7 @@ def _new_replies(folder: Path, rows: dict[Key, Row]) -> list[Row]:
     for stored in store.read_replies(folder):
         key = key_of(stored)
         if key in new and new.pop(key)["text"] != stored["text"]:
-            raise InputError(f"{folder} holds another reply for {key._asdict()}. Choose another folder.")
+            raise InputError(f"{folder} holds another reply for {key.fields()}. Choose another folder.")
     return list(new.values())
 
 
@@ -103,23 +117,42 @@ def _grade(
     for row in unanswered:
         if key_of(row) not in categories:
             writer.add_verdict(key_of(row), tasks[row["task"]], from_record(row))
-    alike: dict[tuple[str, str, bool], list[Key]] = {}
-    for key, row in rows.items():
+    turns: dict[Key, list[Row]] = {}
+    for row in rows.values():
+        turns.setdefault(turn_of(row), []).append(row)
+    alike: dict[tuple[str, Answers], list[Key]] = {}
+    for key in turns:
         if categories.get(key, Category.VERIFIER_ERROR) in UNDECIDED:
-            alike.setdefault((key.task, row["text"], is_truncated(row.get("stop_reason"))), []).append(key)
+            alike.setdefault((key.task, _answers(key, turns)), []).append(key)
 
-    def grade(group: tuple[str, str, bool]) -> Verdict:
-        task, text, truncated = group
-        return grader.grade(tasks[task], text, truncated=truncated)
+    def grade(group: tuple[str, Answers]) -> Verdict:
+        answers = {stage: (text, truncated) for stage, text, truncated in group[1]}
 
-    done = len(rows) - sum(map(len, alike.values()))
+        def answer(posed: Task) -> Verdict:
+            if (found := answers.get(posed.stage) or answers.get("")) is None:
+                return failure(Category.GENERATION_ERROR, "there is no reply for this stage")
+            return grader.grade(posed, found[0], truncated=found[1])
+
+        return pipeline.play(tasks[group[0]], stager(grader), answer, answers.__contains__)
+
+    done = len(turns) - sum(map(len, alike.values()))
     with (
-        tqdm(total=len(rows), initial=done, unit="reply", disable=not progress) as bar,
+        tqdm(total=len(turns), initial=done, unit="reply", disable=not progress) as bar,
         closing(as_finished(grade, alike, threads(grader))) as verdicts,
     ):
         for group, verdict in verdicts:
             for key in alike[group]:
-                writer.add_verdict(key, tasks[key.task], verdict, rows[key])
+                writer.add_verdict(key, tasks[key.task], verdict, turns[key])
             bar.update(len(alike[group]))
     if categories:
         writer.drop_superseded()
+
+
+def _answers(key: Key, turns: dict[Key, list[Row]]) -> Answers:
+    """A stage that a turn did not ask again keeps its latest reply."""
+    replies = turns[key]
+    if key.turn and any("stage" in reply for reply in replies):
+        replies = list(replies)
+        while key.turn and (key := key._replace(turn=key.turn - 1)) in turns:
+            replies[:0] = turns[key]
+    return tuple((reply.get("stage", ""), reply["text"], is_truncated(reply.get("stop_reason"))) for reply in replies)

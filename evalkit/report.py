@@ -7,7 +7,7 @@ import pandas as pd
 
 from evalkit import checks, store
 from evalkit.files import PathLike
-from evalkit.grader import Grader
+from evalkit.grader import grader_for
 from evalkit.prompts import fenced
 from evalkit.runs import Run, load_verdicts
 from evalkit.stats import SETTING, category_counts, pass_rates
@@ -20,7 +20,7 @@ def report(folders: Sequence[PathLike], by: Sequence[str], skip: Sequence[str] =
     verdicts, runs = load_verdicts(*folders), {str(Path(folder)): Run(folder) for folder in folders}
     lines = [note for run in runs.values() for note in _unfinished(run)]
     for name, run in runs.items() if skip else ():
-        status = checks.task_status(run.tasks.values(), _grader(run))
+        status = checks.task_status(run.tasks.values(), grader_for(run.parameters))
         left_out = status.query(" or ".join(SKIPPABLE[kind] for kind in skip))["task"]
         verdicts = verdicts[(verdicts["run"] != name) | ~verdicts["task"].isin(left_out)]
         lines.append(f"{name}: {len(left_out)} of {len(status)} tasks are left out as {' or '.join(skip)}.")
@@ -35,10 +35,6 @@ def report(folders: Sequence[PathLike], by: Sequence[str], skip: Sequence[str] =
     return "\n".join([*lines, "", f"Intervals are Wilson 95%, over samples.{hint}"]).lstrip("\n")
 
 
-def _grader(run: Run) -> Grader:
-    return Grader(rlimit=run.parameters["rlimit"], wall=run.parameters["wall"])
-
-
 def _tasks(verdicts: pd.DataFrame, runs: Mapping[str, Run]) -> Iterator[tuple[Run, list[Task]]]:
     for name, rows in verdicts.groupby("run", sort=False):
         run = runs[str(name)]
@@ -46,7 +42,10 @@ def _tasks(verdicts: pd.DataFrame, runs: Mapping[str, Run]) -> Iterator[tuple[Ru
 
 
 def _with_floor(verdicts: pd.DataFrame, runs: Mapping[str, Run]) -> pd.DataFrame:
-    labels = [checks.floor(tasks, _grader(run)).assign(run=str(run.folder)) for run, tasks in _tasks(verdicts, runs)]
+    labels = [
+        checks.floor(tasks, grader_for(run.parameters)).assign(run=str(run.folder))
+        for run, tasks in _tasks(verdicts, runs)
+    ]
     return verdicts.merge(pd.concat(labels), on=["run", "suite", "task"])
 
 
@@ -67,7 +66,7 @@ def _unsolved(verdicts: pd.DataFrame, runs: Mapping[str, Run]) -> Iterator[str]:
     unpassed = verdicts[~verdicts.groupby("task_hash")["passed"].transform("any")]
     solvable: dict[str, bool] = {}
     for run, tasks in _tasks(unpassed, runs):
-        references = _grader(run).grade_all((task, fenced(task.source, task.language)) for task in tasks)
+        references = grader_for(run.parameters).grade_all((task, fenced(task.source, task.language)) for task in tasks)
         for task, reference in zip(tasks, references, strict=True):
             solvable[task.name] = solvable.get(task.name, False) or reference.passed
     for known, words in ((True, "Unsolved, though the reference verifies"), (False, "Not known to be solvable")):
@@ -107,7 +106,7 @@ def _rate(rates: pd.DataFrame, prefix: str) -> list[str]:
 
 def _unfinished(run: Run) -> Iterator[str]:
     graded = {store.key_of(row) for row in store.read_verdicts(run.folder)}
-    if waiting := sum(store.key_of(row) not in graded for row in store.read_replies(run.folder)):
+    if waiting := sum(store.turn_of(row) not in graded for row in store.read_replies(run.folder)):
         yield f"{run.folder}: {waiting} replies have no verdict yet. Run the same command again to grade them."
     if (given := run.parameters)["command"] == "run":
         planned = given["k"] * len(run.tasks) * len(given["models"]) * len(given["prompts"])

@@ -5,7 +5,7 @@ from itertools import chain
 from pathlib import Path
 
 from evalkit import store
-from evalkit.budget import require_bounded
+from evalkit.budget import described, require_bounded
 from evalkit.dafny import toolchain
 from evalkit.errors import InputError
 from evalkit.models.model import PRICES
@@ -19,47 +19,48 @@ COUNTS = ("k", "turns")
 LABELLED = {"models": "model", "prompts": "prompt"}
 # These say how a call is delivered and paid for, and not what it asks. They may change.
 FREE = ("budget", "address", "base_url", "batch", *PRICES)
-# The runtime under Dafny has no say in a verdict.
-UNCOMPARED_TOOLS = ("dotnet",)
 
 
-def merged(folder: Path, parameters: Row, tasks: Mapping[str, Task]) -> tuple[Row, dict[str, Task]]:
-    """The parameters and tasks of the folder's run once this command has joined it."""
-    all_tasks, to_call = dict(tasks), parameters.get("models", {})
+def merged(
+    folder: Path, parameters: Row, tasks: Mapping[str, Task], tools: Mapping[str, str]
+) -> tuple[Row, dict[str, Task]]:
+    """The parameters and tasks of the folder's run once this command, with these versions of `tools`, joins it."""
+    all_tasks, to_call = dict(tasks), described(parameters)
     if header := store.stored_header(folder):
         batched = [call for batch in store.open_batches(folder) for call in batch["calls"]]
         paid = {store.key_of(row) for row in chain(store.read_replies(folder), batched)}
         if recorded := paid | {store.key_of(row) for row in store.read_verdicts(folder)}:
             stored_tasks = store.read_tasks(folder)
-            if differences := [*_differences(header, parameters, paid)] or _changed_tasks(stored_tasks, tasks):
+            if differences := [*_differences(header, parameters, tools, paid)] or _changed_tasks(stored_tasks, tasks):
                 listing = "; ".join(differences[:5])
                 raise InputError(f"{folder} holds a different run: {listing}. Choose another folder.")
             parameters, all_tasks = _extended(header["parameters"], parameters, recorded), stored_tasks | all_tasks
         parameters = _with_prices(header["parameters"], parameters)
     if "budget" in parameters:
-        require_bounded(parameters["models"], to_call)
+        require_bounded(described(parameters), to_call)
     return parameters, all_tasks
 
 
-def join(writer: Writer, parameters: Row, tasks: Mapping[str, Task]) -> Row:
-    parameters, all_tasks = merged(writer.folder, parameters, tasks)
+def join(writer: Writer, parameters: Row, tasks: Mapping[str, Task], tools: Mapping[str, str]) -> Row:
+    parameters, all_tasks = merged(writer.folder, parameters, tasks, tools)
     header = store.stored_header(writer.folder)
     for label, before in (header["parameters"].get("models", {}) if header else {}).items():
         was, now = before.get("address"), parameters.get("models", {}).get(label, {}).get("address")
         if was and now and was != now:
             tell(f'The model "{label}" was at {was} and is now at {now}.')
-    writer.write_header(parameters, toolchain.versions())
+    # The runtime under Dafny is recorded too, though it has no say in a verdict.
+    writer.write_header(parameters, toolchain.versions() if "dafny" in tools else tools)
     writer.write_tasks(all_tasks.values())
     return parameters
 
 
-def _differences(header: Row, parameters: Row, paid: set[Key]) -> Iterator[str]:
+def _differences(header: Row, parameters: Row, tools: Mapping[str, str], paid: set[Key]) -> Iterator[str]:
     stored = header["parameters"]
     for name, value in parameters.items():
         if name not in (*COUNTS, *LABELLED, *FREE) and stored.get(name) != value:
             yield _changed(name, stored.get(name), value)
-    for tool, version in toolchain.versions().items():
-        if tool not in UNCOMPARED_TOOLS and header["toolchain"].get(tool, version) != version:
+    for tool, version in tools.items():
+        if header["toolchain"].get(tool, version) != version:
             yield f"{tool} was {header['toolchain'][tool]} and is now {version}"
     for group, field in LABELLED.items():
         for label in sorted(parameters.get(group, {}).keys() & {getattr(key, field) for key in paid}):

@@ -7,13 +7,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from evalkit import store
+from evalkit import jobs, store
 from evalkit.budget import cost
 from evalkit.errors import InputError
 from evalkit.files import PathLike
 from evalkit.suites import natural
 from evalkit.task import Task
-from evalkit.verdict import Verdict, from_record
+from evalkit.verdict import RELATIONS, Verdict, from_record
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -65,16 +65,17 @@ class Run(os.PathLike[str]):
             }
             for name, task in self.tasks.items()
         }
-        rows = {}
+        rows, columns = {}, COLUMNS | _job_columns(self.parameters["job"])
         for row in store.read_verdicts(self.folder):
             if row["task"] not in about:
                 raise InputError(f'{self.folder / "tasks.jsonl"} lacks the task "{row["task"]}", which has verdicts.')
             whole = row | about[row["task"]] | {"strict": row["passed"] and not row["body_changed"]}
             whole["cost"] = cost(self.parameters.get("models", {}).get(row["model"], {}), row)
-            rows[store.key_of(row)] = [whole.get(column) for column in COLUMNS]
+            whole |= {f"{part}_category": stage["category"] for part, stage in row.get("stages", {}).items()}
+            rows[store.key_of(row)] = [whole.get(column) for column in columns]
         rank = {name: at for at, name in enumerate(sorted(about, key=natural))}
         order = sorted(rows, key=lambda key: (rank[key.task], key))
-        return pd.DataFrame([rows[key] for key in order], columns=list(COLUMNS)).astype(COLUMNS)
+        return pd.DataFrame([rows[key] for key in order], columns=list(columns)).astype(columns)
 
     def replies(self) -> pd.DataFrame:
         """One row for each reply, with its text, its reasoning and the messages that asked for it."""
@@ -85,7 +86,7 @@ class Run(os.PathLike[str]):
         return (
             rows.astype({"sample": "int64", "turn": "int64"})
             if len(rows)
-            else rows.reindex(columns=[*store.Key._fields, "text"])
+            else rows.reindex(columns=[*store.KEY, "text"])
         )
 
     def verdict(self, task: str, model: str, prompt: str, sample: int = 0, turn: int = 0) -> Verdict:
@@ -93,8 +94,15 @@ class Run(os.PathLike[str]):
         key = store.Key(task, model, prompt, sample, turn)
         found = [row for row in store.read_verdicts(self.folder) if store.key_of(row) == key]
         if not found:
-            raise InputError(f"{self.folder} has no verdict for {key._asdict()}.")
+            raise InputError(f"{self.folder} has no verdict for {key.fields()}.")
         return from_record(found[-1])
+
+
+def _job_columns(job: str) -> dict[str, str]:
+    parts = jobs.parts(job)
+    columns = dict.fromkeys(RELATIONS if "spec" in parts else (), "str")
+    columns |= {f"{part}_category": "str" for part in parts if jobs.is_combined(job)}
+    return columns | ({"calls_spec": "bool"} if "code" in parts else {})
 
 
 def load_verdicts(*folders: PathLike) -> pd.DataFrame:

@@ -16,19 +16,25 @@ from tqdm.auto import tqdm
 
 from evalkit import store
 from evalkit.batches import BatchClient, Batches
-from evalkit.budget import Budget, OverBudgetError
+from evalkit.budget import Budget, OverBudgetError, described
+from evalkit.conversation import Conversation
 from evalkit.grader import threads
 from evalkit.models.connect import Generate
 from evalkit.models.failures import BrokenStreamError, GenerationError, RejectedError
-from evalkit.models.reply import Reply, Request, is_truncated, normalised
+from evalkit.models.reply import Reply, Request, normalised
 from evalkit.notices import tell
 from evalkit.parallel import as_finished
 from evalkit.plan import Plan
 from evalkit.progress import Progress
-from evalkit.prompts import ask_again
+from evalkit.prompts import Messages
 from evalkit.retries import Retrier, StoppedError
 from evalkit.store import Key, Row, Writer, key_of
-from evalkit.verdict import UNDECIDED, Category, Verdict, failure, from_record
+from evalkit.task import Task
+from evalkit.verdict import RELATIONS, Category, failure
+
+
+class NoReplyError(Exception):
+    """The call with this key failed, or waits for a batch or for money."""
 
 
 class Sampler:
@@ -65,7 +71,7 @@ class Sampler:
     def _round(self, samples: Iterable[Key], bar: tqdm) -> list[Key]:
         """Returns the samples that wait for a batch or for money."""
         self.progress = Progress(self.plan, self.writer.folder)
-        self.budget = Budget(self.parameters.get("budget"), self.parameters["models"], self.progress.paid())
+        self.budget = Budget(self.parameters.get("budget"), described(self.parameters), self.progress.paid())
         self.queued: list[Row] = []
         self.in_flight: set[Key] = set()
         unfinished = []
@@ -93,33 +99,37 @@ class Sampler:
 
     def _advance(self, sample: Key) -> bool:
         """Whether the sample is finished, for this run."""
-        messages = self.plan.openings[sample.task, sample.prompt]
-        *_, last = turns = self.plan.turns_of(sample)
-        for key in turns:
-            reply = self.progress.replies.get(key) or self._ask(key._asdict() | {"messages": messages})
-            if reply is None or self.stopping.is_set():
-                return key in self.failed
-            verdict = self.progress.verdict(key) or self._grade(key, reply)
-            if key == last or verdict.category in UNDECIDED or self.plan.is_solved(verdict):
+        conversation = Conversation(self.plan, self._reply_to)
+        for key in self.plan.turns_of(sample):
+            stored = self.progress.verdict(key)
+            try:
+                verdict, replies = conversation.turn(key, stored)
+            except NoReplyError as missing:
+                return missing.args[0] in self.failed
+            if stored is None:
+                self.writer.add_verdict(key, self.plan.tasks[key.task], verdict, replies)
+            if self.plan.is_final(verdict):
                 break
-            messages = ask_again(self.plan.feedback, reply["messages"], reply["text"], verdict)
         return True
 
-    def _grade(self, key: Key, reply: Row) -> Verdict:
-        task = self.plan.tasks[key.task]
-        verdict = self.plan.grader.grade(task, reply["text"], truncated=is_truncated(reply["stop_reason"]))
-        return from_record(self.writer.add_verdict(key, task, verdict, reply))
+    def _reply_to(self, key: Key, posed: Task, messages: Messages) -> Row:
+        call = key.fields() | {"messages": messages}
+        call |= {"prover": self.plan.caller(key).label} if key.stage in RELATIONS else {}
+        reply = self.progress.replies.get(key) or self._ask(call, posed)
+        if reply is None or self.stopping.is_set():
+            raise NoReplyError(key)
+        return reply
 
-    def _ask(self, call: Row) -> Row | None:
+    def _ask(self, call: Row, posed: Task) -> Row | None:
         key = key_of(call)
         if key in self.failed or key in self.progress.awaited:
             return None
-        if self.plan.models[key.model].batch:
+        if self.plan.caller(key).batch:
             self.queued.append(call | {"batch": True})
             return None
         with self.slots:
             try:
-                return self.retry(_named(key), partial(self._attempt, call))
+                return self.retry(_named(key), partial(self._attempt, call, posed))
             except (StoppedError, OverBudgetError):
                 return None
             except GenerationError as error:
@@ -128,14 +138,14 @@ class Sampler:
                 self.stopping.set()
                 raise
 
-    def _attempt(self, call: Row) -> Row | None:
+    def _attempt(self, call: Row, posed: Task) -> Row | None:
         key, reserved, charged = key_of(call), self.budget.most(call), 0.0
         self.budget.reserve(reserved)
         try:
             if self.stopping.is_set():
                 raise StoppedError
             self.in_flight.add(key)
-            row = self._keep(call, self.clients[key.model](Request(self.plan.tasks[key.task], call["messages"])))
+            row = self._keep(call, self.clients[self.plan.caller(key).label](Request(posed, call["messages"])))
             charged = self.budget.most(row or call)
         except BrokenStreamError:
             charged = reserved
@@ -149,7 +159,7 @@ class Sampler:
     def _keep(self, call: Row, outcome: Reply | Exception) -> Row | None:
         key = key_of(call)
         if isinstance(outcome, Reply):
-            row = key._asdict() | asdict(normalised(outcome)) | call
+            row = key.fields() | asdict(normalised(outcome)) | call
             self.writer.append("replies.jsonl", row, durable=True)
             return row
         if not isinstance(outcome, GenerationError):
@@ -180,4 +190,5 @@ class Sampler:
 
 
 def _named(key: Key) -> str:
-    return f"{key.model} on {key.task}, sample {key.sample}" + (f", turn {key.turn}" if key.turn else "")
+    later = "".join(f", {name} {value}" for name, value in (("turn", key.turn), ("stage", key.stage)) if value)
+    return f"{key.model} on {key.task}, sample {key.sample}{later}"

@@ -7,7 +7,7 @@ pass over and the next writer removes. Of two verdicts with one key, the later s
 import json
 import os
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from importlib.metadata import version
@@ -16,11 +16,12 @@ from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
+from evalkit import jobs
 from evalkit.errors import InputError
 from evalkit.files import read_text
 from evalkit.models.reply import explained
 from evalkit.task import Task
-from evalkit.verdict import Verdict, to_record
+from evalkit.verdict import RELATIONS, Verdict, to_record
 
 FORMAT = 1
 
@@ -33,9 +34,22 @@ class Key(NamedTuple):
     prompt: str
     sample: int
     turn: int = 0
+    stage: str = ""
+    """Of a reply that answers one stage of its job. A verdict is for the whole turn, and has none."""
+
+    def fields(self) -> Row:
+        return {name: value for name, value in self._asdict().items() if name in KEY or value}
+
+
+KEY = ("task", "model", "prompt", "sample", "turn")
 
 
 def key_of(row: Mapping[str, Any]) -> Key:
+    return Key(row["task"], row["model"], row["prompt"], row["sample"], row["turn"], row.get("stage", ""))
+
+
+def turn_of(row: Mapping[str, Any]) -> Key:
+    """The key of the verdict that a reply counts towards."""
     return Key(row["task"], row["model"], row["prompt"], row["sample"], row["turn"])
 
 
@@ -55,7 +69,7 @@ def read_header(folder: Path) -> Row:
     return header
 
 
-def read_rows(path: Path, required: Iterable[str] = Key._fields) -> Iterator[Row]:
+def read_rows(path: Path, required: Iterable[str] = KEY) -> Iterator[Row]:
     if not path.exists():
         return
     needed = frozenset(required)
@@ -74,11 +88,11 @@ def read_rows(path: Path, required: Iterable[str] = Key._fields) -> Iterator[Row
 
 
 def read_replies(folder: Path) -> Iterator[Row]:
-    return read_rows(folder / "replies.jsonl", [*Key._fields, "text"])
+    return read_rows(folder / "replies.jsonl", [*KEY, "text"])
 
 
 def read_verdicts(folder: Path) -> Iterator[Row]:
-    return read_rows(folder / "verdicts.jsonl", [*Key._fields, "category", "passed", "body_changed"])
+    return read_rows(folder / "verdicts.jsonl", [*KEY, "category", "passed", "body_changed"])
 
 
 def read_batches(folder: Path) -> list[Row]:
@@ -129,6 +143,16 @@ def writing(folder: Path) -> Iterator["Writer"]:
         ) from None
 
 
+def _usage(replies: Sequence[Row]) -> Row:
+    """The tokens of all, and the first stop that was out of the ordinary."""
+    stops = sorted((reply.get("stop_reason") for reply in replies), key=lambda stop: stop in (None, "end_turn"))
+    usage: Row = {"stop_reason": stops[0] if stops else None}
+    for name in ("input_tokens", "output_tokens"):
+        counts = [reply[name] for reply in replies if reply.get(name) is not None]
+        usage[name] = sum(counts) if replies and len(counts) == len(replies) else None
+    return usage | ({"batch": True} if any(reply.get("batch") for reply in replies) else {})
+
+
 class Writer:
     def __init__(self, folder: Path, stack: ExitStack) -> None:
         self.folder = folder
@@ -144,11 +168,14 @@ class Writer:
     def write_tasks(self, tasks: Iterable[Task]) -> None:
         self._replace("tasks.jsonl", (json.dumps(asdict(task) | {"hash": task.hash}) + "\n" for task in tasks))
 
-    def add_verdict(self, key: Key, task: Task, verdict: Verdict, reply: Mapping[str, Any] | None = None) -> Row:
-        row = {"suite": task.suite, "job": task.job, "strip": task.strip, **key._asdict(), "task_hash": task.hash}
-        row |= {name: (reply or {}).get(name) for name in ("stop_reason", "input_tokens", "output_tokens")}
-        row |= {"batch": True} if reply and reply.get("batch") else {}
-        row |= {"passed": verdict.passed, **to_record(explained(verdict, reply or {}))}
+    def add_verdict(self, key: Key, task: Task, verdict: Verdict, replies: Sequence[Row] = ()) -> Row:
+        """`replies` are those that the turn took."""
+        usage, parts = _usage([reply for reply in replies if "prover" not in reply]), jobs.parts(task.job)
+        row = {"suite": task.suite, "job": task.job, "strip": task.strip, **key._replace(stage="").fields()}
+        row |= {"task_hash": task.hash, **usage, "passed": verdict.passed}
+        row |= dict.fromkeys(RELATIONS) if "spec" in parts else {}
+        row |= to_record(explained(verdict, usage))
+        row |= {"body_changed": None} if "code" in parts else {}
         self.append("verdicts.jsonl", row)
         return row
 

@@ -9,13 +9,13 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from evalkit import jobs
 from evalkit.errors import InputError, listed, suggest
 from evalkit.files import BUNDLED, PathLike, read_text
 from evalkit.grader import Grader, pose, threads
 from evalkit.parallel import in_order
 from evalkit.task import Task
 
-JOBS = ("proof",)
 DAFNYBENCH = ("DafnyBench", "dataset", "ground_truth")
 
 
@@ -62,8 +62,7 @@ class Suite:
     def pose(
         self, names: Iterable[str], grader: Grader, *, job: str, strip: str | None, comments: bool
     ) -> dict[str, Task]:
-        if job not in JOBS:
-            raise InputError(f'no job "{job}". {suggest(job, JOBS)}')
+        jobs.parts(job)
         names = list(dict.fromkeys(names))
         if unknown := [name for name in names if name not in self.files]:
             raise InputError(self.no_such_task(unknown[0]))

@@ -4,6 +4,7 @@ import hashlib
 import json
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 
 def digest(*parts: object) -> str:
@@ -38,8 +39,15 @@ class Task:
     """Whether its author says that it fails as posed."""
     defect: str = ""
     """Why no reply can be graded, for a published task that this toolchain rejects."""
+    stage: str = ""
+    """The one stage of its job that `text` poses. It is empty if `text` poses the whole job."""
+    context: str = ""
+    """The reference's contract or code, for a prompt that shows it. It is never a part that the job asks for."""
+    hidden: dict[str, Any] = field(default_factory=dict, repr=False)
+    """What grading needs beside `text`, such as tests. It is JSON, of the language's own shape, and in no prompt."""
 
     @cached_property
     def hash(self) -> str:
         """Changes when the problem does, and not when only its name or description does."""
-        return digest(self.language, self.job, self.text, self.libraries, self.options)[:16]
+        beyond = (self.stage, self.hidden) if self.stage or self.hidden else ()
+        return digest(self.language, self.job, self.text, self.libraries, self.options, *beyond)[:16]

@@ -23,7 +23,14 @@ class Category(StrEnum):
     TERMINATION_FAIL = "TERMINATION_FAIL"
     ASSERTION_FAIL = "ASSERTION_FAIL"
     OTHER_VERIFICATION_FAIL = "OTHER_VERIFICATION_FAIL"
+    PROOF_FAIL = "PROOF_FAIL"
+    NOT_COMPILABLE = "NOT_COMPILABLE"
+    TEST_FAIL = "TEST_FAIL"
+    SPEC_REFUTED = "SPEC_REFUTED"
     TIMEOUT = "TIMEOUT"
+    SPEC_UNKNOWN = "SPEC_UNKNOWN"
+    UNTESTED = "UNTESTED"
+    NOT_REACHED = "NOT_REACHED"
     TRUNCATED = "TRUNCATED"
     EMPTY_OR_NO_CODE = "EMPTY_OR_NO_CODE"
     VERIFIER_ERROR = "VERIFIER_ERROR"
@@ -32,6 +39,9 @@ class Category(StrEnum):
 
 # These are not the model's doing, so they are neither passes nor failures.
 UNDECIDED = frozenset({Category.VERIFIER_ERROR, Category.GENERATION_ERROR})
+# Nor were these shown to be right or wrong. A rate's bounds count them as failures, then as passes.
+UNSETTLED = UNDECIDED | {Category.SPEC_UNKNOWN, Category.UNTESTED}
+RELATIONS = ("pre_sound", "pre_complete", "post_sound", "post_complete")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +74,12 @@ class Verdict:
     """The category of each declaration that had something to prove."""
     program: str = field(default="", repr=False)
     """The text that was gated and verified."""
+    relations: dict[str, str] = field(default_factory=dict)
+    """For a written contract: `holds`, `refuted`, `might_hold` or `unknown`, by relation to the reference's."""
+    calls_spec: bool = False
+    """The written code does nothing but call a function of the specification."""
+    stages: dict[str, Verdict] = field(default_factory=dict, repr=False)
+    """For a combined job, the verdict of each stage."""
 
     @property
     def passed(self) -> bool:
@@ -77,7 +93,8 @@ class Verdict:
 
     def reward(self, *, strict: bool = True) -> float | None:
         """1 or 0, or None if the verdict says nothing about the reply."""
-        return None if self.category in UNDECIDED else float(self.strict if strict else self.passed)
+        silent = self.category in UNDECIDED or self.category is Category.UNTESTED
+        return None if silent else float(self.strict if strict else self.passed)
 
 
 def failure(category: Category, message: str, *, backstop: str | None = None) -> Verdict:
@@ -85,11 +102,17 @@ def failure(category: Category, message: str, *, backstop: str | None = None) ->
 
 
 def to_record(verdict: Verdict) -> dict[str, Any]:
-    return vars(verdict) | {"diagnostics": [vars(diagnostic) for diagnostic in verdict.diagnostics]}
+    """What only some jobs have is left out of the others' records."""
+    record = vars(verdict) | {"diagnostics": [vars(diagnostic) for diagnostic in verdict.diagnostics]}
+    record["stages"] = {name: to_record(stage) for name, stage in verdict.stages.items()}
+    record |= record.pop("relations")
+    return {name: value for name, value in record.items() if value or name not in ("stages", "calls_spec")}
 
 
 def from_record(record: Mapping[str, Any]) -> Verdict:
     fields = {name: record[name] for name in Verdict.__dataclass_fields__ if name in record}
     fields["category"] = Category(record["category"])
     fields["diagnostics"] = tuple(Diagnostic(**diagnostic) for diagnostic in record.get("diagnostics", ()))
+    fields["relations"] = {name: record[name] for name in RELATIONS if record.get(name)}
+    fields["stages"] = {name: from_record(stage) for name, stage in record.get("stages", {}).items()}
     return Verdict(**fields)

@@ -20,7 +20,7 @@ def test_libraries_are_trusted_shown_and_not_tasks(tmp_path, grader):
     (tmp_path / "suite.toml").write_text('libraries = ["lib/*.dfy", "unused.dfy"]\nstrip = "lemmas"')
     (task,) = load_suite(tmp_path).values()
     (tmp_path / "lib/facts.dfy").unlink()
-    shown = ask(find_prompt("base", "dafny"), task)[0]["content"]
+    shown = ask(find_prompt("base", task), task)[0]["content"]
     assert ("One() ensures Odd(1)" in shown, "Unused" in shown, "a hint" in shown) == (True, False, False)
     replies = [task.source, task.source.partition("\n")[2], task.source.replace("lib/", "./lib/"), task.text]
     assert [verdict.strict for verdict in grader.grade_all((task, reply) for reply in replies)] == [
@@ -64,7 +64,7 @@ def test_a_bad_manifest_names_its_fault(tmp_path, manifest, message):
 
 def test_built_in_prompts_differ_and_leak_no_proof(core):
     for task in core.values():
-        texts = [ask(find_prompt(name, "dafny"), task)[0]["content"] for name in ("base", "versioned", "fewshot")]
+        texts = [ask(find_prompt(name, task), task)[0]["content"] for name in ("base", "versioned", "fewshot")]
         proof = [line.strip() for line in task.source.splitlines() if "invariant" in line]
         assert len(set(texts)) == 3
         assert all(task.text.strip() in text and not any(line in text for line in proof) for text in texts)
@@ -72,7 +72,8 @@ def test_built_in_prompts_differ_and_leak_no_proof(core):
 
 def test_a_template_keeps_its_own_braces(tmp_path, core):
     (tmp_path / "mine.txt").write_text("Use {:trigger} and {x}. {description}\n{task}")
-    prompt, task = find_prompt(tmp_path / "mine.txt", "dafny"), core["p1_abs"]
+    task = core["p1_abs"]
+    prompt = find_prompt(tmp_path / "mine.txt", task)
     assert (prompt.label, ask(prompt, task)[0]["content"]) == (
         "mine",
         f"Use {{:trigger}} and {{x}}. {task.description}\n{task.text.strip()}",

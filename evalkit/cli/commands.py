@@ -21,13 +21,14 @@ if TYPE_CHECKING:
 
 
 def run(options: Namespace) -> int:
-    from evalkit.cli.models import models_of
+    from evalkit.cli.models import models_of, prover_of
     from evalkit.plan import stored_parameters
 
     stored = stored_parameters(Path(options.out))
     arguments = _pick(options, "out", "suite", "prompts", "problems", "k", "job", "strip", "comments")
     arguments |= _pick(options, "turns", "feedback", "strict", "budget", "concurrency", "retries")
-    arguments |= {"models": models_of(options, stored), "grader": _grader(options, stored)}
+    arguments |= {"models": models_of(options, stored), "prover": prover_of(options)}
+    arguments["grader"] = _grader(options, stored)
     if options.dry_run:
         print(evalkit.dry_run(**arguments))
         return 0
@@ -49,8 +50,11 @@ def report(options: Namespace) -> int:
 def check(options: Namespace) -> int:
     grader, reply = _grader(options), read_text(options.reply)
     verdict = grader.grade(_one_task(options, options.task, grader), reply)
-    flags = [name for name in ("body_changed", "spec_changed") if getattr(verdict, name)]
-    print(verdict.category + (f" ({', '.join(flags)})" if flags else ""), *verdict.diagnostics, sep="\n")
+    flags = [name for name in ("body_changed", "spec_changed", "calls_spec") if getattr(verdict, name)]
+    details = {part: stage.category for part, stage in verdict.stages.items()} | verdict.relations
+    print(verdict.category + (f" ({', '.join(flags)})" if flags else ""))
+    for line in (*(f"  {name}: {outcome}" for name, outcome in details.items()), *verdict.diagnostics):
+        print(line)
     return 0 if (verdict.strict if options.strict else verdict.passed) else 1
 
 
@@ -75,6 +79,21 @@ def promote(options: Namespace) -> int:
     names = evalkit.promote(options.folder, options.suite)
     print(f"Promoted: {', '.join(names)}." if names else "No task without a reference has a strict pass in this run.")
     return 0
+
+
+def init(options: Namespace) -> int:
+    from evalkit.study import init
+
+    print(f"{init(options.folder)} is a study. Its README.md says where to start.")
+    return 0
+
+
+def audit(options: Namespace) -> int:
+    from evalkit.audit import audit, summary
+
+    findings = audit(options.suite, grader=_grader(options), **_pick(options, "problems"))
+    print(summary(findings))
+    return 0 if findings["expected"].all() else 1
 
 
 def calibrate(_: Namespace) -> int:
@@ -124,13 +143,15 @@ def _pick(options: Namespace, *names: str) -> dict[str, Any]:
 
 
 def _grader(options: Namespace, stored: Mapping[str, Any] | None = None, *, cache: bool = True) -> evalkit.Grader:
-    limits = {name: stored[name] for name in ("rlimit", "wall")} if stored else {}
-    return evalkit.Grader(cache=cache, **limits | _pick(options, "rlimit", "wall", "workers", "scheduler"))
+    from evalkit.grader import grader_for
+
+    flags = _pick(options, "rlimit", "wall", "workers", "scheduler", "lake", "sandbox")
+    return grader_for(stored or {}, cache=cache, **flags)
 
 
 def _one_task(options: Namespace, task: str, grader: evalkit.Grader) -> evalkit.Task:
     suite = getattr(options, "suite", None)
-    if suite is None and not Path(task).is_file():
+    if suite is None and not (Path(task).is_file() or Path(task, "task.lean").is_file()):
         raise InputError(f"{task}: no such file.")
     posing = _pick(options, "job", "strip", "comments")
     (posed,) = evalkit.load_suite(suite or task, problems=[task] if suite else None, grader=grader, **posing).values()

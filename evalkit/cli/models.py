@@ -13,16 +13,24 @@ FLAGS = ("thinking", "effort", "max_tokens", "temperature", "batch")
 
 def models_of(options: Namespace, stored: Row) -> list[Row]:
     """Flags reach every provider's model and no baseline. A model that the command spells out keeps its own."""
-    flags = {name: value for name in FLAGS if (value := getattr(options, name)) is not None}
-    flags |= dict(zip(PRICES, options.prices or (), strict=False))
+    flags = _flags(options)
     if options.models is None:
         return [model | flags if provider_of(model["model"]) else model for model in stored_models(stored)]
-    return [flags | model if provider_of(model.get("model")) else model for model in map(_read, options.models)]
+    return [_read(argument, flags) for argument in options.models]
 
 
-def _read(argument: str) -> Row:
+def prover_of(options: Namespace) -> Row | None:
+    return _read(options.prover, _flags(options) | {"batch": False}) if options.prover else None
+
+
+def _flags(options: Namespace) -> Row:
+    flags = {name: value for name in FLAGS if (value := getattr(options, name)) is not None}
+    return flags | dict(zip(PRICES, options.prices or (), strict=False))
+
+
+def _read(argument: str, flags: Row) -> Row:
     try:
         model: Row = json.loads(argument) if argument.startswith("{") else {"model": argument}
     except json.JSONDecodeError as error:
         raise InputError(f"a model in braces must be JSON: {error}.") from None
-    return model
+    return flags | model if provider_of(model.get("model")) else model

@@ -20,7 +20,8 @@ class Parser(ArgumentParser):
 
 def parser() -> Parser:
     top = Parser(
-        prog="evalkit", description="Measure whether language models can write proofs that a verifier accepts."
+        prog="evalkit",
+        description="Measure whether language models can write code, contracts and proofs that a verifier accepts.",
     )
     top.add_argument("--version", action="version", version=f"evalkit {version('evalkit')}")
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -31,12 +32,15 @@ def parser() -> Parser:
     run = command("run", "ask models for replies to a suite's tasks, and grade them; run it again to resume")
     _posing(run, suite=True, comments=True)
     run.add_argument("--models", nargs="+", metavar="M", help=MODELS)
-    run.add_argument("--prompts", nargs="+", metavar="P", help="base (default), versioned, fewshot, or template files")
+    run.add_argument(
+        "--prompts", nargs="+", metavar="P", help="base (default), fewshot, other built-in names, or files"
+    )
     run.add_argument("--problems", nargs="+", metavar="T", help="the tasks to pose (default: all)")
     run.add_argument("--k", type=int, metavar="N", help="samples for each task, model and prompt (default: 1)")
     run.add_argument("--turns", type=int, metavar="N", help="the most turns of repair, the first included (default: 1)")
     run.add_argument("--feedback", metavar="FILE", help="a template for the message of a repair turn")
     run.add_argument("--strict", action="store_true", default=None, help="repair until the code is unchanged too")
+    run.add_argument("--prover", metavar="M", help="a model that tries a contract's relations that are left open")
     _calling(run)
     _grading(run, out=True)
 
@@ -52,7 +56,7 @@ def parser() -> Parser:
     report.add_argument("--floor", action="store_true", help="label each task by the weakest solver that passes it")
 
     check = command("check", "grade one reply; exit 0 for a pass and 1 for a fail")
-    check.add_argument("task", metavar="TASK", help="a .dfy file, or with --suite a task's name")
+    check.add_argument("task", metavar="TASK", help="a .dfy file, a Lean task's folder, or with --suite a task's name")
     check.add_argument("reply", metavar="REPLY", help="a file that holds the reply")
     check.add_argument("--strict", action="store_true", help="fail a reply that changes the code")
     _posing(check, suite=True)
@@ -79,6 +83,14 @@ def parser() -> Parser:
     promote.add_argument("folder", metavar="DIR", help="the run folder")
     promote.add_argument("--suite", required=True, metavar="S", help="the suite's folder")
 
+    audit = command("audit", "find what is wrong with a suite's tasks; exit 1 for a finding that it does not expect")
+    audit.add_argument("--suite", required=True, metavar="S")
+    audit.add_argument("--problems", nargs="+", metavar="T", help="default: all")
+    _grading(audit)
+
+    init = command("init", "lay out a study: notebooks, a parameter file and an example task")
+    init.add_argument("folder", metavar="DIR")
+
     command("calibrate", "check that a probe for each category gets that category")
     selftest = command("selftest", "check that references pass, and that stripped tasks and controls fail")
     _posing(selftest, suite=True)
@@ -92,9 +104,11 @@ def parser() -> Parser:
 def _posing(command: ArgumentParser, *, suite: bool = False, comments: bool = False) -> None:
     if suite:
         command.add_argument(
-            "--suite", metavar="S", help="a built-in name, a folder of .dfy files, or a DafnyBench checkout"
+            "--suite", metavar="S", help="a built-in name, a folder of tasks, or a checkout of DafnyBench or VERINA"
         )
-    command.add_argument("--job", metavar="J", help="what the model writes (default: proof)")
+    command.add_argument(
+        "--job", metavar="J", help="what the model writes: proof (default), code, spec, or several, as in code+proof"
+    )
     command.add_argument("--strip", metavar="LEVEL", help=f"{', '.join(LEVELS)} (default: the suite's, or hints)")
     if comments:
         command.add_argument("--comments", action="store_true", help="keep the comments, which can give proofs away")
@@ -122,5 +136,9 @@ def _grading(command: ArgumentParser, *, out: bool = False) -> None:
     command.add_argument("--wall", type=float, metavar="SECONDS", help="the backstop for one reply (default: 120)")
     command.add_argument("--workers", type=int, metavar="N", help="verifier processes (default: one for each core)")
     command.add_argument("--scheduler", metavar="ADDRESS", help="grade on this Dask cluster")
+    command.add_argument("--lake", metavar="DIR", help="a built Lake project whose libraries Lean may import")
+    command.add_argument(
+        "--no-sandbox", dest="sandbox", action="store_false", default=None, help="run models' text with all your rights"
+    )
     if out:
         command.add_argument("--out", required=True, metavar="DIR", help="the run folder")

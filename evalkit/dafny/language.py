@@ -1,6 +1,6 @@
 """Pose and grade Dafny tasks, from the process that owns the workers and the cache. No .NET is loaded here."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -24,7 +24,10 @@ SUITE_OPTIONS = frozenset(
     | {"--allow-warnings", "--allow-axioms", "--allow-deprecation"}
 )
 
-versions = toolchain.versions
+
+def versions(engine: Engine | None = None) -> dict[str, str]:
+    """The .NET runtime has no say in a verdict."""
+    return {tool: toolchain.versions()[tool] for tool in ("dafny", "z3")}
 
 
 def pose(engine: Engine, task: Task, targets: Sequence[str] = (), *, comments: bool = False) -> Task:
@@ -40,6 +43,14 @@ def pose(engine: Engine, task: Task, targets: Sequence[str] = (), *, comments: b
     with engine.session(steps.start) as session:
         fields = session.cached(key, steps.pose, task, list(targets), comments, engine.rlimit)
     return replace(task, **fields | {"assumptions": tuple(fields.get("assumptions", ()))})
+
+
+def stage(engine: Engine, task: Task, stage: str, written: Mapping[str, str]) -> Task:
+    raise NotImplementedError
+
+
+def example(task: Task, number: int) -> str:
+    raise NotImplementedError
 
 
 def grade(engine: Engine, task: Task, reply: str, truncated: bool) -> Verdict:

@@ -53,5 +53,6 @@ def explained(verdict: Verdict, reply: Mapping[str, Any]) -> Verdict:
     message = EXPLANATIONS.get(SYNONYMS.get(stop_reason, stop_reason))
     if message is None or verdict.passed or verdict.category in UNDECIDED:
         return verdict
-    others = () if verdict.category is Category.EMPTY_OR_NO_CODE else verdict.diagnostics
+    kept = tuple(diagnostic for diagnostic in verdict.diagnostics if diagnostic.message != message)
+    others = () if verdict.category is Category.EMPTY_OR_NO_CODE else kept
     return replace(verdict, diagnostics=(Diagnostic(kind=verdict.category, message=message), *others))

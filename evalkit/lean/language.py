@@ -1,0 +1,1 @@
+"""Pose and grade Lean tasks."""

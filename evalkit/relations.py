@@ -1,0 +1,115 @@
+"""Judge a written contract against the reference's, in any language.
+
+With P, Q the reference's precondition and postcondition, and P', Q' the written ones:
+
+    pre_sound   P => P'          post_sound      P and Q' => Q
+    pre_complete   P' => P       post_complete   P and Q => Q'
+
+Only a proof gives `holds`. Only a proof of the negation, or a case on which both contracts were
+evaluated for certain, gives `refuted`. A proof that fails shows nothing.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from evalkit.verdict import RELATIONS, UNDECIDED, Category, Diagnostic, Verdict
+
+HOLDS, REFUTED, MIGHT_HOLD, UNKNOWN = "holds", "refuted", "might_hold", "unknown"
+
+FAULTS = {
+    "pre_sound": "the precondition rejects an input that it should accept",
+    "pre_complete": "the precondition accepts an input that it should reject",
+    "post_sound": "the postcondition accepts a wrong result",
+    "post_complete": "the postcondition rejects a right result",
+}
+
+
+class Truth(NamedTuple):
+    value: bool
+    certain: bool = True
+    """False if a quantifier was tried on only some of its values."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case:
+    """What the two contracts say of one input (`pre`), or of one result for an input that meets P (`post`)."""
+
+    side: str
+    shown: str
+    reference: Truth | None
+    written: Truth | None
+    """None if it could not be evaluated."""
+    generated: bool = False
+    """A generated case may stay unevaluated. One of the task's own tests may not."""
+
+
+class Judgement(NamedTuple):
+    status: str
+    why: str = ""
+
+
+def by_cases(relation: str, cases: Iterable[Case]) -> Judgement:
+    """`refuted`, `might_hold` or `unknown`, from the cases on which the relation could fail."""
+    side, kind = relation.split("_")
+    # The written contract must agree wherever the reference's says this.
+    wanted = (side == "pre") == (kind == "sound")
+    doubt, agreed, met = "", 0, 0
+    for case in cases:
+        if case.side != side or case.reference is None:
+            continue
+        met += case.written is not None
+        if case.reference.value != wanted:
+            continue
+        if case.written is None:
+            doubt = doubt or ("" if case.generated else f"it could not be evaluated at {case.shown}")
+        elif case.written.value == wanted:
+            agreed += 1
+        elif case.written.certain and case.reference.certain:
+            return Judgement(REFUTED, f"{FAULTS[relation]}: {case.shown}")
+        else:
+            doubt = doubt or f"it seems to fail at {case.shown}, where a quantifier could not be tried in full"
+    if doubt or not met:
+        return Judgement(UNKNOWN, doubt or "no case could be evaluated")
+    return Judgement(MIGHT_HOLD, f"it agrees with the reference on {agreed} cases")
+
+
+def decide(relation: str, cases: Iterable[Case], proved: bool | None) -> Judgement:
+    """`proved` is True for a proof of the relation, False for one of its negation, and None for neither."""
+    if proved:
+        return Judgement(HOLDS)
+    tested = by_cases(relation, cases)
+    if proved is None or tested.status == REFUTED:
+        return tested
+    return Judgement(REFUTED, f"{FAULTS[relation]}, by a proof of the negation")
+
+
+def judged(verdict: Verdict, judgements: Mapping[str, Judgement]) -> Verdict:
+    """The verdict on a well-formed contract, with these relations settled anew."""
+    statuses = verdict.relations | {relation: judgement.status for relation, judgement in judgements.items()}
+    kinds = {REFUTED: Category.SPEC_REFUTED, UNKNOWN: Category.SPEC_UNKNOWN}
+    diagnostics = [one for one in verdict.diagnostics if one.message.partition(" ")[0] not in judgements]
+    diagnostics += [
+        Diagnostic(kind=kinds[status], message=f"{relation} is {status}: {why}")
+        for relation, (status, why) in judgements.items()
+        if status in kinds
+    ]
+    category = next((kind for status, kind in kinds.items() if status in statuses.values()), Category.FULL_SUCCESS)
+    ordered = {relation: statuses[relation] for relation in RELATIONS if relation in statuses}
+    return replace(verdict, category=category, relations=ordered, diagnostics=tuple(diagnostics))
+
+
+def still_open(verdict: Verdict) -> list[str]:
+    """The relations of a whole contract that a proof could yet settle."""
+    whole = len(verdict.relations) == len(RELATIONS)
+    return [relation for relation, status in verdict.relations.items() if whole and status in (MIGHT_HOLD, UNKNOWN)]
+
+
+def with_proof(verdict: Verdict, attempt: Verdict) -> Verdict:
+    """`attempt` is the verdict on a prover's reply. If it passed, its one relation says which way."""
+    if verdict.category in UNDECIDED:
+        return verdict
+    if attempt.category in UNDECIDED:
+        return replace(verdict, category=attempt.category, diagnostics=attempt.diagnostics)
+    proofs = attempt.relations.items() if attempt.passed else ()
+    return judged(verdict, {relation: decide(relation, (), status == HOLDS) for relation, status in proofs})

@@ -1,0 +1,96 @@
+"""Run a model's text as a program, in bubblewrap.
+
+It has no network and none of our environment. It sees the system's programs and the folders that it is given, and
+writes only in its scratch folder. Call this from a worker, whose pool keeps the wall clock and the cap on memory.
+"""
+
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from evalkit.errors import ToolchainError
+
+SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/etc/ld.so.cache")
+SCRATCH = "/scratch"
+MAX_BYTES = 256 << 20
+"""Of the scratch folder, and of any one file, the output included."""
+ISOLATION = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL", "--clearenv")
+# Past the soft limit on processor time comes SIGXCPU, and a second later SIGKILL.
+LIMITED = 'ulimit -c 0; ulimit -f "$1"; [ "$2" = 0 ] || { ulimit -t $(($2 + 1)); ulimit -St "$2"; }; shift 2; exec "$@"'
+OPT_OUT = "To let models' text run with all your rights, pass --no-sandbox, or Grader(sandbox=False)."
+
+
+class Finished(NamedTuple):
+    status: int
+    output: str
+    errors: str
+
+    @property
+    def out_of_time(self) -> bool:
+        return self.status in (128 + signal.SIGXCPU, -signal.SIGXCPU)
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    readable: Sequence[Path] = ()
+    environment: Mapping[str, str] = field(default_factory=dict)
+    enabled: bool = True
+
+    def run(
+        self, arguments: Sequence[str | Path], given: str = "", *, cpu_seconds: int = 0, scratch: Path | None = None
+    ) -> Finished:
+        """`given` is its input. Without `scratch`, it works in a folder that vanishes with it."""
+        with (
+            tempfile.TemporaryFile("w+", errors="replace", encoding="utf-8") as output,
+            tempfile.TemporaryFile("w+", errors="replace", encoding="utf-8") as errors,
+            tempfile.TemporaryDirectory() as folder,
+        ):
+            status = subprocess.run(
+                self.command(arguments, cpu_seconds=cpu_seconds, scratch=scratch),
+                input=given.encode(),
+                stdout=output,
+                stderr=errors,
+                cwd=scratch or folder,
+                env=self.environment,
+                check=False,
+            ).returncode
+            output.seek(0)
+            errors.seek(0)
+            return Finished(status, output.read(), errors.read(10_000))
+
+    def command(
+        self, arguments: Sequence[str | Path], *, cpu_seconds: int = 0, scratch: Path | None = None
+    ) -> list[str]:
+        limited = ["/bin/sh", "-c", LIMITED, "sh", str(MAX_BYTES // 512), str(cpu_seconds), *map(str, arguments)]
+        if not self.enabled:
+            return limited
+        environment = {"HOME": SCRATCH, "TMPDIR": SCRATCH, **self.environment}
+        settings = [word for pair in environment.items() for word in ("--setenv", *pair)]
+        return [require(), *_walls(self.readable, scratch), *settings, *limited]
+
+
+def _walls(readable: Iterable[Path], scratch: Path | None) -> list[str]:
+    mounts = [word for path in (*SYSTEM, *map(str, readable)) for word in ("--ro-bind-try", path, path)]
+    mounts += ["--bind", str(scratch), SCRATCH] if scratch else ["--size", str(MAX_BYTES), "--tmpfs", SCRATCH]
+    mounts += ["--proc", "/proc", "--dev", "/dev"]
+    sealed = [word for path in ("/proc", "/dev", "/") for word in ("--remount-ro", path)]
+    return [*ISOLATION, *mounts, *sealed, "--chdir", SCRATCH]
+
+
+@cache
+def require() -> str:
+    """The path of bubblewrap, once it has been seen to work here."""
+    program = shutil.which("bwrap", path=Path(sys.prefix, "bin")) or shutil.which("bwrap")
+    if program is None:
+        raise ToolchainError(f"no sandbox can start: bubblewrap is missing. Install it from conda-forge. {OPT_OUT}")
+    trial = subprocess.run([program, *_walls((), None), "/bin/sh", "-c", ":"], capture_output=True, check=False)
+    if trial.returncode:
+        raise ToolchainError(f"no sandbox can start: {trial.stderr.decode(errors='replace').strip()}. {OPT_OUT}")
+    return program
