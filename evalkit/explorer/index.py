@@ -1,0 +1,63 @@
+"""Read one sample's rows from a file of a run, which may be far too large to parse for each click or to keep."""
+
+import json
+import re
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+
+from evalkit.errors import InputError
+from evalkit.store import Key, Row
+
+# How evalkit writes the start of a key. A quote inside a JSON string is escaped, so no reply's text can match.
+# A row that was written another way is parsed.
+STRING = rb'"(?:[ !#-\[\]-~]++|\\["\\u])*+"'
+SAMPLE = re.compile(rb'"task": %b, "model": %b, "prompt": %b, "sample": \d+(?=,)' % (STRING, STRING, STRING))
+HEAD = 1000
+DAMAGE = (ValueError, KeyError, TypeError)
+
+
+class Index:
+    """Where the rows of each sample start. Resuming a run may rewrite a file, and then it is scanned again."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._scan()
+
+    def rows(self, key: Key) -> list[Row]:
+        """Those of all the turns and stages of the key's sample, in the order of the file."""
+        with suppress(*DAMAGE):
+            return self._read(_sample(key.fields()))
+        self._scan()
+        try:
+            return self._read(_sample(key.fields()))
+        except DAMAGE:
+            raise InputError(f"{self.path} has a damaged line for {key.fields()}. Restore or remove it.") from None
+
+    def _scan(self) -> None:
+        self._starts: dict[bytes, list[int]] = defaultdict(list)
+        start = 0
+        with suppress(FileNotFoundError), self.path.open("rb", buffering=1 << 20) as file:
+            for number, line in enumerate(file, 1):
+                whole = line.endswith(b"\n")  # A crash can leave half a last line.
+                try:
+                    found = whole and SAMPLE.search(line, 0, HEAD)
+                    self._starts[found[0] if found else _sample(json.loads(line))].append(start)
+                except DAMAGE:
+                    if whole and line.strip():
+                        raise InputError(f"{self.path}, line {number} is damaged. Restore or remove it.") from None
+                start += len(line)
+
+    def _read(self, sample: bytes) -> list[Row]:
+        rows = []
+        with suppress(FileNotFoundError), self.path.open("rb") as file:
+            for start in self._starts.get(sample, ()):
+                file.seek(start)
+                rows.append(json.loads(file.readline()))
+        if any(_sample(row) != sample for row in rows):
+            raise KeyError(sample)
+        return rows
+
+
+def _sample(row: Row) -> bytes:
+    return json.dumps({name: row[name] for name in ("task", "model", "prompt", "sample")})[1:-1].encode()

@@ -1,0 +1,110 @@
+"""One sample as a page: for each turn and stage, what was asked, what came back, and what became of it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from evalkit import fences
+from evalkit.display import render
+from evalkit.errors import InputError
+from evalkit.explorer.index import Index
+from evalkit.listing import Listing, listing
+from evalkit.runs import Run
+from evalkit.store import Key, Row
+from evalkit.task import Task
+from evalkit.verdict import Category, Diagnostic, Verdict, from_record
+
+WHOLE = ""
+"""The only stage of a job that has one."""
+
+
+class Step(NamedTuple):
+    """One stage of one turn."""
+
+    verdict: Verdict | None
+    """None for a reply with no verdict of its own: a prover's, or one of a turn that a failed call cut short."""
+    reply: Row | None
+    is_repeat: bool
+    """The stage was not asked again."""
+    messages: list[Row]
+    is_repair: bool
+    """`messages` holds only what was added since the stage was last asked."""
+    text: Listing
+    unplaced: list[Diagnostic]
+    differences: list[tuple[str, Listing, bool]]
+    """Each with its title, and whether it starts unfolded."""
+
+
+class Turn(NamedTuple):
+    number: int
+    verdict: Verdict
+    steps: dict[str, Step]
+
+
+class Samples:
+    """The pages of one run."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self._verdicts, self._replies = Index(run.folder / "verdicts.jsonl"), Index(run.folder / "replies.jsonl")
+
+    def html(self, key: Key) -> str:
+        """The page of the key's sample, with its turn unfolded."""
+        verdicts = {row["turn"]: from_record(row) for row in self._verdicts.rows(key)}
+        if key.turn not in verdicts:
+            raise InputError(f"{self.run.folder} no longer has a verdict for {key.fields()}. Run the cell again.")
+        task = self.run.tasks[key.task]
+        turns = list(_turns(task, verdicts, self._replies.rows(key)))
+        about = {"model": key.model, "prompt": key.prompt, "sample": str(key.sample), "run": self.run.folder}
+        return render("sample_page", about, task, turns, key.turn)
+
+
+def _turns(task: Task, verdicts: dict[int, Verdict], rows: list[Row]) -> Iterator[Turn]:
+    asked: dict[str, Step] = {}
+    for number, verdict in sorted(verdicts.items()):
+        replies = {row.get("stage", WHOLE): row for row in rows if row["turn"] == number}
+        steps = {}
+        for name, stage in (verdict.stages or {WHOLE: verdict}).items():
+            reply = None if stage.category is Category.NOT_REACHED else replies.get(name, replies.get(WHOLE))
+            steps[name] = _step(task, stage, reply, asked.get(name))
+        steps |= {name: _step(task, None, row, None) for name, row in replies.items() if name not in (WHOLE, *steps)}
+        asked |= {name: step for name, step in steps.items() if step.reply}
+        yield Turn(number, verdict, steps)
+
+
+def _step(task: Task, verdict: Verdict | None, reply: Row | None, before: Step | None) -> Step:
+    text, messages = (reply["text"], reply.get("messages") or []) if reply else ("", [])
+    earlier = (before and before.reply and before.reply.get("messages")) or []
+    is_repair = bool(earlier) and len(messages) > len(earlier) + 1 and messages[: len(earlier)] == earlier
+    checked, diagnostics = (verdict.program, verdict.diagnostics) if verdict else ("", ())
+    program = listing(checked, diagnostics, against=task.text if checked else None)
+    differences = [("What was checked, against the task", program, True)] if checked else []
+    # The task's own contract is put back before checking, so only the reply shows what was done to it.
+    if verdict and (verdict.spec_changed or not checked) and (code := _code(text, task)):
+        differences.append(("The reply's code, against the task", listing(code, against=task.text), True))
+    if reply and checked and before and before.verdict and before.verdict.program:
+        since = listing(checked, against=before.verdict.program)
+        differences.append(("What was checked, against the attempt before", since, False))
+    return Step(
+        verdict=verdict,
+        reply=reply,
+        is_repeat=reply is None and before is not None and before.verdict == verdict,
+        messages=messages[len(earlier) + 1 :] if is_repair else messages,
+        is_repair=is_repair,
+        text=listing(text, diagnostics, at="reply_line"),
+        unplaced=program.unplaced,
+        differences=differences,
+    )
+
+
+def _code(reply: str, task: Task) -> str:
+    """The last of the blocks that have the most lines of the task. Text with no fence is code if it has one."""
+    wanted = set(map(str.strip, task.text.split("\n"))) - {""}
+
+    def shared(text: str) -> int:
+        return len(wanted.intersection(map(str.strip, text.split("\n"))))
+
+    blocks = fences.blocks(reply)
+    if blocks:
+        return max((block.text for block in reversed(blocks)), key=shared)
+    bare = fences.answer(reply).text
+    return bare if shared(bare) else ""
