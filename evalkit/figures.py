@@ -8,6 +8,7 @@ from pathlib import Path
 from zlib import crc32
 
 import seaborn as sns
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from evalkit.files import PathLike
@@ -39,9 +40,13 @@ def markers(models: Iterable[str]) -> dict[str, str]:
 
 
 def save(figure: Figure, folder: PathLike, name: str) -> None:
-    """Write `name`.png at 300 dpi. The same figure gives the same bytes."""
+    """Write `name`.png at 300 dpi, and `name`.pdf. The same figure gives the same bytes."""
     Path(folder).mkdir(parents=True, exist_ok=True)
     figure.savefig(Path(folder, f"{name}.png"), dpi=DPI, bbox_inches="tight", metadata={"Software": None})
+    # Publishers refuse the default, Type 3 fonts.
+    with rc_context({"pdf.fonttype": 42}):
+        undated = dict.fromkeys(("Creator", "Producer", "CreationDate"))
+        figure.savefig(Path(folder, f"{name}.pdf"), dpi=DPI, bbox_inches="tight", metadata=undated)
 
 
 def _places(models: Iterable[str]) -> dict[str, int]:

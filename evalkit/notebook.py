@@ -13,7 +13,7 @@ from evalkit.errors import InputError, listed, suggest
 from evalkit.files import BUNDLED, PathLike
 from evalkit.runs import load_verdicts
 
-__all__ = ["bundled_table", "check_parameters", "load_runs", "output_folder"]
+__all__ = ["bundled_table", "check_parameters", "keep_apart", "load_runs", "output_folder"]
 
 # papermill puts what it was given in a cell that starts so, straight after the cell tagged `parameters`.
 INJECTED = "# Parameters\n"
@@ -25,14 +25,14 @@ def check_parameters() -> None:
 
     papermill itself only warns of the first, and makes a string of a list or of `false`.
     """
-    shell = get_ipython()  # type: ignore[no-untyped-call]
-    cells: list[str] = shell.user_ns["In"] if shell else []
+    variables = shell.user_ns if (shell := get_ipython()) else {}
+    cells: list[str] = variables.get("In", [])
     if injected := [at for at, cell in enumerate(cells) if cell.startswith(INJECTED) and cells[at - 1]]:
         defaults, given = _assigned(cells[injected[-1] - 1]), _assigned(cells[injected[-1]])
         for name in given:
             if name not in defaults:
                 raise InputError(f'this notebook has no parameter "{name}". {suggest(name, defaults)}')
-            _check_kind(name, shell.user_ns[name], defaults[name])
+            _check_kind(name, variables[name], defaults[name])
 
 
 def _assigned(cell: str) -> dict[str, ast.expr | None]:
@@ -60,11 +60,25 @@ def load_runs(runs: PathLike | Iterable[PathLike], name: str = "runs") -> pd.Dat
         raise InputError(f"{name} is the string {runs!r}, which is no folder and not a list. {LISTS}")
     # YAML reads a folder called 2025 as a number.
     given = [runs] if isinstance(runs, str | os.PathLike | int) else listed(name, runs)
-    folders = [folder if isinstance(folder, os.PathLike) else str(folder) for folder in given]
+    folders = [os.fspath(folder) if isinstance(folder, os.PathLike) else str(folder) for folder in given]
     verdicts = load_verdicts(*folders)
     if verdicts.empty:
-        raise InputError(f"there are no verdicts in {', '.join(map(os.fspath, folders))} yet. Finish the run first.")
+        raise InputError(f"there are no verdicts in {', '.join(folders)} yet. Finish the run first.")
     return verdicts
+
+
+def keep_apart(verdicts: pd.DataFrame) -> pd.DataFrame:
+    """Label what must not be pooled. The new column `setting` names the suite, job and strip level.
+
+    A model gets its run's name too, where two runs have a task, model and prompt in common: they may hold the same
+    replies, or differ in their limits.
+    """
+    setting = verdicts["suite"] + ", " + verdicts["job"] + ", strip " + verdicts["strip"]
+    overlap = verdicts.groupby([setting, "task", "model", "prompt"])["run"].transform("nunique") > 1
+    twice = overlap.groupby([setting, verdicts["model"]]).transform("any")
+    folders = verdicts["run"].map({run: Path(run).name for run in verdicts["run"].unique()})
+    names = folders if folders.nunique() == verdicts["run"].nunique() else verdicts["run"]
+    return verdicts.assign(setting=setting, model=verdicts["model"].mask(twice, verdicts["model"] + " (" + names + ")"))
 
 
 def bundled_table(name: str) -> pd.DataFrame:

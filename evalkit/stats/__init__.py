@@ -4,19 +4,29 @@ None pools suites, jobs or strip levels, and none takes an unsettled verdict for
 for a pass.
 """
 
+from evalkit.stats.comparisons import fisher, holm, paired
+from evalkit.stats.power import samples_needed, tasks_needed
 from evalkit.stats.rates import category_counts, pass_at_k, pass_rates, suite_rates, wilson
 from evalkit.stats.samples import SETTING as SETTING
 from evalkit.stats.samples import groups_of as groups_of
 from evalkit.stats.samples import outcomes
 from evalkit.stats.stages import relation_rates, stage_rates
+from evalkit.stats.tasks import rasch, saturation
 
 __all__ = [
     "category_counts",
+    "fisher",
+    "holm",
     "outcomes",
+    "paired",
     "pass_at_k",
     "pass_rates",
+    "rasch",
     "relation_rates",
+    "samples_needed",
+    "saturation",
     "stage_rates",
     "suite_rates",
+    "tasks_needed",
     "wilson",
 ]

@@ -23,11 +23,13 @@ SCORES = {"passed": "", "strict": "strict_"}
 
 
 def outcomes(verdicts: pd.DataFrame) -> pd.DataFrame:
-    """One row for each sample: its best turn, or its last if none passed."""
+    """One row for each sample: its best turn, or else its last unsettled one, or else its last."""
     if "turn" not in verdicts or not verdicts["turn"].any():
         return verdicts
-    ranked = verdicts.reset_index(drop=True).sort_values(present(verdicts, "strict", "passed", "turn"))
-    return ranked.drop_duplicates(present(verdicts, *SAMPLE), keep="last").sort_index()
+    turns = verdicts.reset_index(drop=True)
+    ranked = turns.assign(_unsettled=turns.reindex(columns=["category"])["category"].isin(UNSETTLED))
+    ranked = ranked.sort_values(present(ranked, "strict", "passed", "_unsettled", "turn"))
+    return turns.loc[ranked.drop_duplicates(present(turns, *SAMPLE), keep="last").index].sort_index()
 
 
 def samples_of(verdicts: pd.DataFrame) -> pd.DataFrame:
@@ -35,6 +37,17 @@ def samples_of(verdicts: pd.DataFrame) -> pd.DataFrame:
     require_columns(verdicts, "category", "passed")
     samples = outcomes(verdicts).reset_index(drop=True)
     return samples.assign(undecided=samples["category"].isin(UNSETTLED) & ~samples["passed"].astype(bool))
+
+
+def tallies(verdicts: pd.DataFrame, score: str) -> pd.DataFrame:
+    """The samples, each with counts to be summed: `n`, and the `least` and `most` that it scores."""
+    if score not in SCORES:
+        raise InputError(f'score must be "passed" or "strict", not {score!r}.')
+    samples = samples_of(verdicts)
+    require_columns(samples, score)
+    return samples.assign(
+        n=1, least=samples[score].astype(int), most=(samples[score] | samples["undecided"]).astype(int)
+    )
 
 
 def units_of(samples: pd.DataFrame, unit: str) -> pd.Series:

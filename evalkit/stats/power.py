@@ -1,0 +1,56 @@
+"""How many samples or tasks a comparison needs, to detect a given gap.
+
+Both are normal approximations with a correction for continuity, which brings them near the exact tests. A gap that is
+not above 0 can never be detected, and gets no number.
+"""
+
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+from scipy.stats import norm
+
+from evalkit.errors import InputError
+from evalkit.stats.samples import require_columns
+
+ROUNDING = 1e-9
+
+
+def samples_needed(gaps: pd.DataFrame, *, alpha: float = 0.05, power: float = 0.8) -> pd.DataFrame:
+    """Add `samples_needed`: how many of each side `fisher` needs, to tell `rate_behind` from that plus `gap`."""
+    require_columns(gaps, "rate_behind", "gap")
+    behind, gap = gaps["rate_behind"].astype(float), gaps["gap"].astype(float)
+    _refuse(gaps, (behind < 0) | (behind + gap > 1 + ROUNDING), "rate_behind", "both rates must be between 0 and 1")
+    ahead, mean = behind + gap, behind + gap / 2
+    variances = 2 * mean * (1 - mean), behind * (1 - behind) + ahead * (1 - ahead)
+    return gaps.assign(samples_needed=_needed(gap, *variances, step=1, alpha=alpha, power=power))
+
+
+def tasks_needed(gaps: pd.DataFrame, *, alpha: float = 0.05, power: float = 0.8) -> pd.DataFrame:
+    """Add `tasks_needed`: how many `paired` needs, to detect a mean difference of `gap`.
+
+    `discordance` is the mean square of the differences: with one sample a task, the share that only one side passes.
+    """
+    require_columns(gaps, "discordance", "gap")
+    square, gap = gaps["discordance"].astype(float), gaps["gap"].astype(float)
+    _refuse(gaps, (square < gap**2 - ROUNDING) | (square > 1), "discordance", "it must be between gap² and 1")
+    step = (square / gap).clip(upper=1)
+    return gaps.assign(tasks_needed=_needed(gap, square, square - gap**2, step=step, alpha=alpha, power=power))
+
+
+def _needed(
+    gap: pd.Series, null: pd.Series, actual: pd.Series, *, step: pd.Series | float, alpha: float, power: float
+) -> pd.Series:
+    """The least n at which the summed difference, less one `step`, clears the noise under both variances."""
+    for name, value in {"alpha": alpha, "power": power}.items():
+        if not (isinstance(value, Real) and 0 < float(value) < 1):
+            raise InputError(f"{name} must be a number between 0 and 1, not {value!r}.")
+    gap = gap.where(gap > ROUNDING)
+    noise = norm.isf(alpha / 2) * null.clip(lower=0) ** 0.5 + norm.ppf(power) * actual.clip(lower=0) ** 0.5
+    root = (noise + (noise**2 + 4 * gap * step) ** 0.5) / (2 * gap)
+    return pd.Series(np.ceil(root**2)).astype("Int64")
+
+
+def _refuse(gaps: pd.DataFrame, wrong: pd.Series, column: str, rule: str) -> None:
+    for value, gap in gaps.loc[wrong, [column, "gap"]].head(1).itertuples(index=False):
+        raise InputError(f"a gap of {gap} cannot go with a {column} of {value}: {rule}.")

@@ -1,0 +1,88 @@
+"""Save a table for a spreadsheet, a page and a paper. Text stays text in all three, wherever in the table it is."""
+
+import re
+from collections.abc import Callable
+from numbers import Number
+from pathlib import Path
+
+import pandas as pd
+
+from evalkit.files import PathLike
+
+__all__ = ["save"]
+
+# A spreadsheet takes such a cell for a formula, unless an apostrophe comes first.
+FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@]")
+CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
+MARKDOWN = {char: "\\" + char for char in "`*_[]~$"} | {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+# Renderers disagree on a backslash before a pipe.
+MARKDOWN |= {"|": "&#124;", "\\": "&#92;"}
+LATEX = {char: "\\" + char for char in "#$%&_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
+    # At the start of a row, these would be read as options of the line break before it.
+    "[": "{[}",
+    "*": "{*}",
+}
+
+
+def save(table: pd.DataFrame, folder: PathLike, name: str) -> None:
+    """Write `name`.csv, .md and .tex. CSV keeps every digit, and the others three. LaTeX needs booktabs."""
+    flat = _flat(table)
+    numeric = [pd.api.types.is_any_real_numeric_dtype(kind) for kind in flat.dtypes]
+    texts = {"csv": _csv(flat), "md": _markdown(flat, numeric), "tex": _latex(flat, numeric)}
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    for suffix, text in texts.items():
+        Path(folder, f"{name}.{suffix}").write_text(text, "utf-8", errors="replace", newline="")
+
+
+def _flat(table: pd.DataFrame) -> pd.DataFrame:
+    """With the index as columns, unless it only numbers the rows, and one line of headings."""
+    names = [" ".join(map(str, name)).strip() if isinstance(name, tuple) else str(name) for name in table.columns]
+    numbered = table.index.names == [None] and pd.api.types.is_integer_dtype(table.index)
+    return table.set_axis(names, axis=1).reset_index(drop=numbered, allow_duplicates=True)
+
+
+def _csv(table: pd.DataFrame) -> str:
+    def inert(value: object) -> object:
+        return f"'{value}" if not isinstance(value, Number) and FORMULA.match(str(value)) else value
+
+    cells = pd.DataFrame([map(inert, row) for row in table.to_numpy(object)], columns=table.columns, dtype=object)
+    # With this line ending, a cell that holds either of its characters is quoted.
+    return cells.rename(columns=inert).to_csv(index=False, lineterminator="\r\n")
+
+
+def _markdown(table: pd.DataFrame, numeric: list[bool]) -> str:
+    heading, *rows = _cells(table, lambda text: _replaced(text, MARKDOWN))
+    rule = ["---:" if right else "---" for right in numeric]
+    return "".join(f"| {' | '.join(row)} |\n" for row in (heading, rule, *rows))
+
+
+def _latex(table: pd.DataFrame, numeric: list[bool]) -> str:
+    def escape(text: str) -> str:
+        return re.sub(r"([-',])(?=\1)", r"\1{}", _replaced(text, LATEX))
+
+    heading, *rows = (" & ".join(row) + r" \\" for row in _cells(table, escape))
+    begin = r"\begin{tabular}{" + "".join("r" if right else "l" for right in numeric) + "}"
+    return "\n".join([begin, r"\toprule", heading, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", ""])
+
+
+def _replaced(text: str, escapes: dict[str, str]) -> str:
+    return "".join(escapes.get(char, char) for char in text)
+
+
+def _cells(table: pd.DataFrame, escape: Callable[[str], str]) -> list[list[str]]:
+    return [[escape(_text(value)) for value in row] for row in (table.columns, *table.to_numpy(object))]
+
+
+def _text(value: object) -> str:
+    if pd.isna([value]).all():
+        return ""
+    if isinstance(value, float):
+        return f"{value:.3g}" if abs(value) < 100 else f"{value:.0f}"
+    return CONTROLS.sub(" ", str(value))
