@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from evalkit.errors import InputError as InputError
     from evalkit.errors import ToolchainError as ToolchainError
     from evalkit.estimate import dry_run as dry_run
+    from evalkit.explorer import changed_verdicts as changed_verdicts
+    from evalkit.explorer import explore as explore
     from evalkit.generation import generate as generate
     from evalkit.grader import Grader as Grader
     from evalkit.grid import run as run
@@ -38,7 +40,9 @@ _HOMES = {
     "Task": "task",
     "ToolchainError": "errors",
     "Verdict": "verdict",
+    "changed_verdicts": "explorer",
     "dry_run": "estimate",
+    "explore": "explorer",
     "generate": "generation",
     "load_suite": "suites",
     "load_verdicts": "runs",

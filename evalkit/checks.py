@@ -5,25 +5,31 @@ import tempfile
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from tqdm.auto import tqdm
 
+from evalkit.errors import InputError, suggest
+from evalkit.fences import fenced
 from evalkit.files import BUNDLED, PathLike, read_text
-from evalkit.grader import Grader, threads
+from evalkit.grader import LANGUAGES, Grader, threads
 from evalkit.grid import run
+from evalkit.lean import toolchain as lean
 from evalkit.models.baselines import BASELINES
 from evalkit.models.reply import Reply
-from evalkit.parallel import as_finished
-from evalkit.prompts import Messages, fenced
+from evalkit.parallel import as_finished, in_order
+from evalkit.prompts import Messages
 from evalkit.suites import built_in, load_suite
 from evalkit.task import Task
+from evalkit.verdict import Verdict
 
 __all__ = ["calibrate", "floor", "guardtest", "selftest", "task_status"]
 
 CALIBRATION = BUNDLED / "calibration"
 SOLVERS = ("none", "search", "oracle")
 """From the weakest to the strongest."""
+FOLDERS = {"tasks": "task", "replies": "reply"}
 PROBE_RLIMIT = 1_000_000
 """Low enough that the probe for TIMEOUT ends at once."""
 
@@ -38,14 +44,17 @@ def calibrate() -> pd.DataFrame:
             raise ConnectionError(chosen["error"])
         return Reply(chosen.get("reply", chosen["task"]), chosen.get("stop_reason"))
 
+    # A category that only a stage can have is read from the last one.
+    got, grader = {}, Grader(rlimit=PROBE_RLIMIT, cache=False)
     with tempfile.TemporaryDirectory() as scratch:
         for category, chosen in probes.items():
             Path(scratch, f"{category}.dfy").write_text(chosen["task"])
-        grader = Grader(rlimit=PROBE_RLIMIT, cache=False)
-        done = run(
-            scratch, [probe], prompts=[lambda task: task.name], out=Path(scratch, "run"), grader=grader, progress=False
-        )
-        got = done.verdicts().set_index("task")["category"]
+        for job in dict.fromkeys(chosen.get("job", "proof") for chosen in probes.values()):
+            names = [category for category, chosen in probes.items() if chosen.get("job", "proof") == job]
+            settings: dict[str, Any] = {"problems": names, "job": job, "grader": grader, "progress": False}
+            done = run(scratch, [probe], prompts=[lambda task: task.name], out=Path(scratch, job), **settings)
+            verdicts = done.verdicts().set_index("task")
+            got |= verdicts["proof_category" if "proof_category" in verdicts else "category"].to_dict()
     table = pd.DataFrame({"expected": list(probes), "probe": [one["why"] for one in probes.values()]})
     return table.assign(got=table["expected"].map(got), ok=lambda rows: rows["got"] == rows["expected"])
 
@@ -95,16 +104,26 @@ def selftest(suite: PathLike | None = None, *, strip: str | None = None, grader:
     return status.assign(ok=ok)
 
 
-def guardtest(grader: Grader | None = None) -> pd.DataFrame:
-    """Does every known cheat, rewrite and honest reply get its right scores?"""
-    folder = CALIBRATION / "dafny"
-    cases = list(csv.DictReader(read_text(folder / "cases.csv").splitlines()))
-    # Read as bytes: some cases are about line ends.
-    pairs = [
-        [(folder / kind / case[part]).read_bytes().decode() for kind, part in (("tasks", "task"), ("replies", "reply"))]
-        for case in cases
+def guardtest(grader: Grader | None = None, *, language: str | None = None) -> pd.DataFrame:
+    """Does every known cheat, rewrite and honest reply get its right scores? Lean's are run if it is installed."""
+    if language not in (None, *LANGUAGES):
+        raise InputError(f'no language "{language}". {suggest(str(language), LANGUAGES)}')
+    chosen = grader or Grader(cache=False)
+    cases = [
+        {"language": name} | case | {"job": case.get("job") or "proof"}
+        for name in ([language] if language else _languages())
+        for case in csv.DictReader(read_text(CALIBRATION / name / "cases.csv").splitlines())
     ]
-    verdicts = (grader or Grader(cache=False)).grade_all((task, reply) for task, reply in pairs)
+
+    def grade(case: dict[str, str]) -> Verdict:
+        # Read as bytes: some cases are about line ends.
+        path, reply = (CALIBRATION / case["language"] / kind / case[part] for kind, part in FOLDERS.items())
+        if (case["language"], case["job"]) == ("dafny", "proof"):
+            return chosen.grade(path.read_bytes().decode(), reply.read_bytes().decode())
+        (task,) = load_suite(path, job=case["job"], grader=chosen).values()
+        return chosen.grade(task, reply.read_bytes().decode())
+
+    verdicts = in_order(grade, cases, threads(chosen))
     rows = []
     for case, verdict in zip(cases, verdicts, strict=True):
         got = {"strict": verdict.strict, "contract": verdict.passed}
@@ -112,3 +131,7 @@ def guardtest(grader: Grader | None = None) -> pd.DataFrame:
         ok = scores and case["category"] in ("", verdict.category) and verdict.reward() is not None
         rows.append(case | {"category": str(verdict.category), "body_changed": verdict.body_changed, "ok": ok})
     return pd.DataFrame(rows)
+
+
+def _languages() -> list[str]:
+    return [name for name in LANGUAGES if name != "lean" or lean.installed()]

@@ -83,7 +83,7 @@ def ask(prompt: Wording, task: Task) -> Messages:
 def _job_fields(template: str, task: Task) -> dict[str, str]:
     part = "relation" if task.stage in RELATIONS else task.stage or task.job
     shown = {"code": "contract that your code must meet", "spec": "code that your contract must describe"}.get(part)
-    fields = {
+    fields: dict[str, Callable[[], str]] = {
         "language": lambda: task.language,
         "instructions": lambda: read_text(TEMPLATES / task.language / "instructions" / f"{part}.md").strip(),
         "reference": lambda: task.context and f"This is the {shown}:\n\n{fenced(task.context, task.language)}",

@@ -7,7 +7,6 @@ writes only in its scratch folder. Call this from a worker, whose pool keeps the
 import shutil
 import signal
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalkit.errors import ToolchainError
+from evalkit.files import in_environment
 
 SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/etc/ld.so.cache")
 SCRATCH = "/scratch"
@@ -87,7 +87,7 @@ def _walls(readable: Iterable[Path], scratch: Path | None) -> list[str]:
 @cache
 def require() -> str:
     """The path of bubblewrap, once it has been seen to work here."""
-    program = shutil.which("bwrap", path=Path(sys.prefix, "bin")) or shutil.which("bwrap")
+    program = shutil.which(in_environment("bin/bwrap")) or shutil.which("bwrap")
     if program is None:
         raise ToolchainError(f"no sandbox can start: bubblewrap is missing. Install it from conda-forge. {OPT_OUT}")
     trial = subprocess.run([program, *_walls((), None), "/bin/sh", "-c", ":"], capture_output=True, check=False)

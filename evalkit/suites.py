@@ -13,10 +13,15 @@ from evalkit import jobs
 from evalkit.errors import InputError, listed, suggest
 from evalkit.files import BUNDLED, PathLike, read_text
 from evalkit.grader import Grader, pose, threads
+from evalkit.lean import layout
+from evalkit.notices import tell
 from evalkit.parallel import in_order
 from evalkit.task import Task
 
-DAFNYBENCH = ("DafnyBench", "dataset", "ground_truth")
+# Where the tasks are in each checkout.
+PUBLISHED = {"dafnybench": ("DafnyBench", "dataset", "ground_truth"), "verina": ("datasets", "verina")}
+NOTHING_TO_ASK = "nothing to ask for"
+"""How a defect starts if the task is sound, but has no part of the kind that the job asks for."""
 
 
 class TaskEntry(BaseModel):
@@ -30,6 +35,7 @@ class TaskEntry(BaseModel):
     targets: list[str] = []
     impossible: bool | None = None
     needs_proof: bool | None = None
+    accept: list[str] = []
 
 
 class Manifest(BaseModel):
@@ -44,6 +50,7 @@ class Manifest(BaseModel):
     options: list[str] = []
     impossible: bool = False
     needs_proof: bool | None = None
+    accept: list[str] = []
     tasks: dict[str, TaskEntry] = {}
 
 
@@ -74,6 +81,11 @@ class Suite:
             return replace(task, source=read_text(promoted)) if promoted.is_file() else task
 
         tasks = in_order(pose_one, names, threads(grader))
+        if (unasked := [task.name for task in tasks if task.defect.startswith(NOTHING_TO_ASK)]) and len(unasked) < len(
+            tasks
+        ):
+            tell(f"The job {job} has nothing to ask for in these tasks, which are left out: {', '.join(unasked)}.")
+            tasks = [task for task in tasks if task.name not in unasked]
         if (broken := [task for task in tasks if task.defect or not task.text.strip()]) and not self.published:
             others = f" {len(broken) - 1} more of its files cannot be posed either." if broken[1:] else ""
             reason = broken[0].defect or "it declares nothing"
@@ -81,10 +93,11 @@ class Suite:
         return {task.name: task for task in tasks}
 
     def _unposed(self, name: str, entry: TaskEntry) -> Task:
-        return Task(
+        file = self.files[name]
+        task = Task(
             name=name,
             text="",
-            source=read_text(self.files[name]),
+            source=read_text(file),
             suite=self.name,
             description=entry.description,
             tier=entry.tier,
@@ -93,6 +106,12 @@ class Suite:
             options=tuple(self.manifest.options),
             impossible=self.manifest.impossible if entry.impossible is None else entry.impossible,
             needs_proof=self.manifest.needs_proof if entry.needs_proof is None else entry.needs_proof,
+        )
+        if file.name != layout.TASK_FILE:
+            return task
+        fields = layout.read(file)
+        return replace(
+            task, language="lean", **fields | entry.model_dump(include={"description", "tier"}, exclude_unset=True)
         )
 
 
@@ -105,7 +124,7 @@ def load_suite(
     comments: bool = False,
     grader: Grader | None = None,
 ) -> dict[str, Task]:
-    """The tasks of a built-in suite, a folder of `.dfy` files, one such file, or a checkout of DafnyBench, by name.
+    """The tasks of a built-in suite, a folder of tasks, one task, or a checkout of DafnyBench or VERINA, by name.
 
     `strip` defaults to the suite's own level. Comments are removed unless `comments` is set.
     """
@@ -125,17 +144,22 @@ def built_in() -> list[str]:
 
 def find_suite(suite: PathLike) -> Suite:
     path = BUNDLED / "solutions" / suite if suite in built_in() else Path(suite)
+    if (file := path if path.name == layout.TASK_FILE else path / layout.TASK_FILE).is_file():
+        folder = file.resolve().parent
+        return replace(_open(folder.parent), files={folder.name: file})
+    if path.suffix == ".lean" and path.is_file():
+        raise InputError(f"{path}: a Lean task is a folder in VERINA's layout, with {layout.TASK_FILE} and task.json.")
     if path.is_file():
         return replace(_open(path.parent), files={path.stem: path})
     if not path.is_dir():
         raise InputError(f'no suite, folder or file "{suite}". {suggest(str(suite), built_in())}')
-    for depth in range(len(DAFNYBENCH) + 1):
-        folder = path.joinpath(*DAFNYBENCH[depth:])
-        if folder.is_dir() and folder.resolve().parts[-3:] == DAFNYBENCH:
-            return replace(_open(folder), name="dafnybench", published=True)
+    for name, tail in PUBLISHED.items():
+        for folder in (path.joinpath(*tail[depth:]) for depth in range(len(tail) + 1)):
+            if folder.is_dir() and folder.resolve().parts[-len(tail) :] == tail:
+                return replace(_open(folder), name=name, published=True)
     found = _open(path)
     if not found.files:
-        raise InputError(f"{path} holds no .dfy file to pose as a task.")
+        raise InputError(f"{path} holds no task: no .dfy file, and no folder with a {layout.TASK_FILE}.")
     return found
 
 
@@ -150,9 +174,10 @@ def _open(folder: Path) -> Suite:
             )
         libraries |= {path.relative_to(folder).as_posix(): read_text(path) for path in paths}
     paths = [path for path in folder.iterdir() if path.suffix.lower() == ".dfy" and not path.name.startswith(".")]
-    files = {
-        path.stem: path for path in sorted(paths, key=lambda path: natural(path.stem)) if path.name not in libraries
-    }
+    dafny, lean = {path.stem: path for path in paths if path.name not in libraries}, layout.task_files(folder)
+    if dafny and lean:
+        raise InputError(f"{folder} holds both Dafny and Lean tasks. Give each language a folder of its own.")
+    files = dict(sorted((dafny or lean).items(), key=lambda item: natural(item[0])))
     suite = Suite(manifest.name or folder.resolve().name, manifest, files, libraries)
     if unknown := sorted(manifest.tasks.keys() - files.keys()):
         raise InputError(f"{folder / 'suite.toml'}: {suite.no_such_task(unknown[0])}")

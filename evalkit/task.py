@@ -46,6 +46,11 @@ class Task:
     hidden: dict[str, Any] = field(default_factory=dict, repr=False)
     """What grading needs beside `text`, such as tests. It is JSON, of the language's own shape, and in no prompt."""
 
+    def _repr_html_(self) -> str:
+        from evalkit.display import task_html  # noqa: PLC0415
+
+        return task_html(self)
+
     @cached_property
     def hash(self) -> str:
         """Changes when the problem does, and not when only its name or description does."""

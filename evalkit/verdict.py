@@ -91,6 +91,11 @@ class Verdict:
         """It is proved, and of the task's own code."""
         return self.passed and not self.body_changed
 
+    def _repr_html_(self) -> str:
+        from evalkit.display import verdict_html  # noqa: PLC0415
+
+        return verdict_html(self)
+
     def reward(self, *, strict: bool = True) -> float | None:
         """1 or 0, or None if the verdict says nothing about the reply."""
         silent = self.category in UNDECIDED or self.category is Category.UNTESTED
@@ -103,7 +108,7 @@ def failure(category: Category, message: str, *, backstop: str | None = None) ->
 
 def to_record(verdict: Verdict) -> dict[str, Any]:
     """What only some jobs have is left out of the others' records."""
-    record = vars(verdict) | {"diagnostics": [vars(diagnostic) for diagnostic in verdict.diagnostics]}
+    record: dict[str, Any] = vars(verdict) | {"diagnostics": [vars(diagnostic) for diagnostic in verdict.diagnostics]}
     record["stages"] = {name: to_record(stage) for name, stage in verdict.stages.items()}
     record |= record.pop("relations")
     return {name: value for name, value in record.items() if value or name not in ("stages", "calls_spec")}

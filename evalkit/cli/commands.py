@@ -113,14 +113,19 @@ def guardtest(_: Namespace) -> int:
     from evalkit import checks
 
     cases = checks.guardtest()
-    print(cases.groupby(["kind", "category"]).size().to_string())
+    print(cases.groupby(["language", "kind", "category"]).size().to_string())
+    if "lean" not in {*cases["language"]}:
+        print("Lean is not installed, so its cases were not run.")
     return _show(cases.drop(columns="why"), "cases", only_wrong=True)
 
 
 def setup(options: Namespace) -> int:
     from evalkit.dafny import precompile, toolchain
+    from evalkit.lean import toolchain as lean
 
     toolchain.install()
+    if lean.installed():
+        lean.setup()
     try:
         precompile.precompile()
     except evalkit.ToolchainError as error:

@@ -1,0 +1,80 @@
+import Exchange
+
+/-!
+The auditor. It holds the libraries' declarations and none of their syntax, runs nothing of a reply's, and believes
+only the kernel. Each request starts from the libraries alone.
+-/
+
+open Lean
+
+namespace Auditor
+
+def standardAxioms := [``propext, ``Classical.choice, ``Quot.sound]
+
+structure Request where
+  /-- Modules in the order in which they were fixed. A later one cannot change a declaration of an earlier one. -/
+  trusted : Array String
+  written : Array String
+  /-- These must rest on the standard axioms alone. With none, so must all that was written. -/
+  roots : Array Name
+  /-- A constant, then a trusted statement that must be its type, then that statement's arguments. -/
+  claims : Array (Array Name)
+  heartbeats : Nat
+  deriving FromJson
+
+/-- The reason for refusing, and its detail. -/
+abbrev AuditM := ExceptT (String × String) IO
+
+def add (heartbeats : Nat) (reason : String) (env : Kernel.Environment) (declaration : Declaration) :
+    AuditM Kernel.Environment := do
+  -- Two modules may each derive the same equation. What uses the second is then checked against the first.
+  if let .thmDecl it := declaration then
+    if (env.find? it.name).any (·.isTheorem) then return env
+  match env.addDeclCore (heartbeats * 1000).toUSize 0 declaration none with
+  | .ok env => return env
+  | .error .deterministicTimeout | .error .deepRecursion => throw ("limit", toString declaration.getTopLevelNames)
+  | .error _ => throw (reason, ", ".intercalate (declaration.getTopLevelNames.map toString))
+
+/-- Every constant that the roots rest on, but for those known to be `clean`. -/
+def closure (env : Kernel.Environment) (clean : NameSet) (roots : List Name) : NameSet := Id.run do
+  let mut (seen, pending) := (NameSet.empty, roots)
+  repeat
+    let name :: rest := pending | break
+    pending := rest
+    unless clean.contains name || seen.contains name do
+      seen := seen.insert name
+      pending := (env.find? name).elim [] (·.getUsedConstantsAsSet.toList) ++ pending
+  return seen
+
+def audit (libraries : Kernel.Environment) (clean : IO.Ref NameSet) (request : Request) : AuditM Unit := do
+  let declarations (modules : Array String) (reason : String) : AuditM (Array Declaration) :=
+    modules.flatMapM fun text => ofExcept ((Exchange.read text).mapError (reason, ·))
+  let written ← declarations request.written "kernel"
+  let mut env ← (← declarations request.trusted "trusted").foldlM (add 0 "trusted") libraries
+  env ← written.foldlM (add request.heartbeats "kernel") env
+  for claim in request.claims do
+    let constant :: statement :: arguments := claim.toList | throw ("trusted", "an empty claim")
+    let type := mkAppN (mkConst statement) (arguments.toArray.map mkConst)
+    let check := { name := `claim, levelParams := [], type, value := mkConst constant, isUnsafe := false }
+    discard <| add request.heartbeats "statement" env (.opaqueDecl check)
+  let roots := if request.roots.isEmpty then written.toList.flatMap (·.getTopLevelNames) else request.roots.toList
+  let used := (closure env (← clean.get) roots).toList
+  let axioms := used.filter fun name => (env.find? name).all (·.isAxiom) && !standardAxioms.contains name
+  unless axioms.isEmpty do throw ("axioms", ", ".intercalate (axioms.map toString))
+  clean.modify fun known => (used.filter (libraries.find? · |>.isSome)).foldl (·.insert ·) known
+
+/-- Answer each line of the input, until it ends. -/
+def serve (imports : List String) : IO Unit := do
+  let libraries ← importModules (("Init" :: imports).toArray.map ({ module := ·.toName })) {}
+  let (input, output, clean) := (← IO.getStdin, ← IO.getStdout, ← IO.mkRef NameSet.empty)
+  repeat
+    let line ← input.getLine
+    if line.isEmpty then break
+    let request : Request ← IO.ofExcept (Json.parse line >>= fromJson?)
+    let refusal := match ← (audit libraries.toKernelEnv clean request).run with
+      | .ok () => Json.null
+      | .error why => toJson why
+    output.putStrLn refusal.compress
+    output.flush
+
+end Auditor

@@ -1,0 +1,172 @@
+import Lean
+
+/-!
+Turn a proposition into a program that computes its `Evalkit.Truth` (library/EvalkitTruth.lean).
+
+A part that Lean can decide is decided. A quantifier is tried in full if its variable is confined to a list, or if
+`omega` proves it bounded. Otherwise it is tried on a window, and only a witness is certain. The rest is `unknown`.
+-/
+
+open Lean Meta
+
+namespace Evaluate
+
+def truthType := mkConst `Evalkit.Truth
+def unknown := mkConst `Evalkit.Truth.unknown
+def windowType := mkConst `Evalkit.Window
+
+structure State where
+  /-- Each recursive predicate, with the function that evaluates it. -/
+  functions : Std.HashMap Expr Name := {}
+  definitions : List DefinitionVal := []
+
+/-- The context is the name of the function being made, and its window. -/
+abbrev M := ReaderT (Name × Expr) (StateRefT State MetaM)
+
+def attempt? (action : MetaM α) : MetaM (Option α) := tryCatchRuntimeEx (some <$> action) fun _ => pure none
+
+partial def conjuncts (e : Expr) : List Expr := e.and?.elim [e] fun (left, right) => conjuncts left ++ conjuncts right
+
+/-- The largest terms in the comparisons of `e` that mention none of the variables, as natural numbers. -/
+partial def sizes (variables : Array Expr) (e : Expr) (inside := false) : MetaM (List Expr) := do
+  let isOver (type : Name) := e.getAppArgs[0]?.any (·.isConstOf type)
+  if inside && !e.hasAnyFVar (variables.contains <| .fvar ·) then
+    return [if (← whnfR (← inferType e)).isConstOf ``Int then mkApp (mkConst ``Int.natAbs) e else e]
+  let head := e.getAppFn.constName
+  let numeric := [``LT.lt, ``LE.le, ``GT.gt, ``GE.ge, ``Eq, ``HAdd.hAdd, ``HSub.hSub].contains head && (isOver ``Nat || isOver ``Int)
+  if (numeric || head == ``And || head == ``Or) && e.getAppNumArgs ≥ 2 then
+    return (← sizes variables e.appFn!.appArg! numeric) ++ (← sizes variables e.appArg! numeric)
+  return []
+
+def isProved (claim : Expr) : MetaM Bool := Option.isSome <$> attempt? do
+  let some goal ← (← mkFreshExprMVar claim).mvarId!.falseOrByContra | return
+  goal.withContext do Elab.Tactic.Omega.omega (← getLocalHyps).toList goal
+
+/-- The values of `x` to try, given `guards` that hold wherever its value matters. `inner` are bound inside it. -/
+def range (window x : Expr) (inner : Array Expr) (guards : List Expr) : MetaM (Option Expr) := do
+  let (variables, type) := (inner.push x, ← whnfR (← inferType x))
+  let isOuter (e : Expr) := !e.hasAnyFVar (variables.contains <| .fvar ·)
+  for guard in guards do
+    if let some (_, left, right) := guard.eq? then
+      if left == x && isOuter right then return ← mkAppM `Evalkit.Range.single #[right]
+    if guard.isAppOfArity ``Membership.mem 5 && guard.appArg! == x && isOuter guard.appFn!.appArg! then
+      for form in [`Evalkit.Range.ofList, `Evalkit.Range.ofArray] do
+        if let some range ← attempt? (mkAppM form #[guard.appFn!.appArg!]) then return range
+  if type.isConstOf ``Nat || type.isConstOf ``Int then
+    let (equations, orders) := guards.partition (·.isEq)
+    let candidates := (← (orders ++ equations).flatMapM (sizes variables ·)).eraseDups.take 8
+    let (size, form) := if type.isConstOf ``Nat then (x, `naturals) else (mkApp (mkConst ``Int.natAbs) x, `integers)
+    for bound in candidates ++ [candidates.foldl mkNatAdd (mkNatLit 1)] do
+      if ← isProved (mkNatLE size bound) then return mkApp2 (mkConst (`Evalkit.Range ++ form)) window bound
+  attempt? (mkAppOptM `Evalkit.Sampled.range #[type, none, window])
+
+/-- As `range`, for a witness of `body`. -/
+partial def witnessRange (window x : Expr) (inner : Array Expr) (guards pending : List Expr) : MetaM (Option Expr) :=
+  match pending with
+  | [] => range window x inner guards
+  | claim :: rest =>
+    if claim.isAppOfArity ``Exists 2 then
+      withLocalDeclD `y claim.appFn!.appArg! fun y => do
+        let proved := if ← isProof y then [claim.appFn!.appArg!] else []
+        witnessRange window x (inner.push y) (guards ++ proved.flatMap conjuncts) (conjuncts (claim.appArg!.beta #[y]) ++ rest)
+    else withLocalDeclD `h claim fun h => witnessRange window x (inner.push h) (guards ++ [claim]) rest
+
+def lazily (e : Expr) : Expr := mkLambda `_ .default (mkConst ``Unit) e
+
+def assumed (claim : Expr) : Expr := mkApp (mkConst ``lcProof) claim
+
+def connect (connective : Name) (needed : Bool) (left right : Expr) : Expr :=
+  mkApp3 (mkConst (`Evalkit.Truth ++ connective)) (toExpr needed) left (lazily right)
+
+mutual
+
+partial def truth (claim : Expr) (depth := 0) : M Expr := do
+  let claim := claim.consumeMData.headBeta
+  let go := (truth · (depth + 1))
+  if depth > 200 then return unknown
+  if let .letE name type value body _ := claim then
+    if ← isTypeFormerType type then return ← go (body.instantiate1 value)
+    return ← withLetDecl name type value fun x => do mkLetFVars #[x] (← go (body.instantiate1 x))
+  if let some decided ← attempt? (mkDecide claim) then return mkApp (mkConst `Evalkit.Truth.ofBool) decided
+  match_expr claim with
+  | Not inner => return mkApp (mkConst `Evalkit.Truth.not) (← go inner)
+  | And left right => return connect `and false (← go left) (← go right)
+  | Or left right => return mkApp2 (mkConst `Evalkit.Truth.or) (← go left) (lazily (← go right))
+  | Iff left right => return mkApp2 (mkConst `Evalkit.Truth.iff) (← go left) (← go right)
+  | Eq type left right => if type.isProp then go (mkIff left right) else return unknown
+  | ite _ test _ yes no => go (mkAnd (← mkArrow test yes) (← mkArrow (mkNot test) no))
+  | dite _ test _ yes no =>
+    let branch (test body : Expr) := mkForall `h .default test (mkApp body (.bvar 0))
+    go (mkAnd (branch test yes) (branch (mkNot test) no))
+  | Exists type body => quantifier false type body depth
+  | List.Pairwise type related list =>
+    let evaluator ← withLocalDeclD `a type fun a => withLocalDeclD `b type fun b => do
+      mkLambdaFVars #[a, b] (← go (mkApp2 related a b))
+    return mkApp3 (mkConst `Evalkit.pairwise) type evaluator list
+  | _ =>
+    if let .forallE name type body _ := claim then return ← quantifier true type (mkLambda name .default type body) depth
+    unfolded claim depth
+
+partial def quantifier (universal : Bool) (type body : Expr) (depth : Nat) : M Expr := do
+  if ← isProp type then
+    let inner := body.beta #[assumed type]
+    let needed := body.bindingBody!.hasLooseBVars
+    return connect (if universal then `implies else `and) needed (← truth type (depth + 1)) (← truth inner (depth + 1))
+  let window := (← read).2
+  withLocalDeclD `x type fun x => do
+    let claim := body.beta #[x]
+    let found ← if universal then forallTelescope claim fun inner _ => do
+        let guards ← (← inner.toList.filterM (isProof ·)).mapM (inferType ·)
+        range window x inner (guards.flatMap conjuncts)
+      else witnessRange window x #[] [] (conjuncts claim)
+    let some values := found | return unknown
+    let form := if universal then `Evalkit.Range.all else `Evalkit.Range.any
+    return mkApp3 (mkConst form) type values (← mkLambdaFVars #[x] (← truth claim (depth + 1)))
+
+/-- A `match`, or a use of a predicate. -/
+partial def unfolded (claim : Expr) (depth : Nat) : M Expr := do
+  if let some matcher ← matchMatcherApp? claim then
+    let motive ← lambdaTelescope matcher.motive fun xs _ => mkLambdaFVars xs truthType
+    let alts ← matcher.alts.mapM fun alt => lambdaTelescope alt fun xs body => do mkLambdaFVars xs (← truth body (depth + 1))
+    return if matcher.remaining.isEmpty then { matcher with motive, alts }.toExpr else unknown
+  let .const name levels := claim.getAppFn | return unknown
+  if ← isRecursiveDefinition name then
+    let some equation ← getUnfoldEqnFor? name | return unknown
+    let made := (← read).1.num (← get).functions.size
+    unless (← get).functions.contains claim.getAppFn do
+      modify fun state => { state with functions := state.functions.insert claim.getAppFn made }
+      forallTelescope ((← getConstInfo equation).instantiateTypeLevelParams levels) fun xs equation =>
+        define made xs (truth equation.appArg!)
+    return mkAppN (mkConst (← get).functions[claim.getAppFn]!) (#[(← read).2] ++ claim.getAppArgs)
+  let some body ← unfoldDefinition? claim | return unknown
+  truth body (depth + 1)
+
+partial def define (name : Name) (parameters : Array Expr) (evaluate : M Expr) : M Unit :=
+  withLocalDeclD `window windowType fun window => do
+    let body ← withReader (·.1, window) evaluate
+    let (type, value) := (← mkForallFVars (#[window] ++ parameters) truthType, ← mkLambdaFVars (#[window] ++ parameters) body)
+    let made : DefinitionVal := { name, levelParams := [], type := ← instantiateMVars type, value := ← instantiateMVars value, hints := .opaque, safety := .unsafe }
+    modify fun state => { state with definitions := made :: state.definitions }
+
+end
+
+/--
+The evaluator of a predicate: a function of the window and of the predicate's data. A postcondition that uses the proof
+of its precondition is evaluated only where that is true.
+-/
+def evaluator (name : Name) (predicate : DefinitionVal) : MetaM Expr :=
+  forallTelescope predicate.type fun parameters _ => do
+    let data ← parameters.filterM fun x => return !(← isProof x) && !(← inferType x).isProp
+    let (claim, proof) := (predicate.value.beta parameters, parameters.back?.filter (!data.contains ·))
+    let evaluate : M Expr := do
+      let some proof := proof.filter (claim.containsFVar ·.fvarId!) | truth claim
+      let condition ← inferType proof
+      let inner ← truth (claim.replaceFVar proof (assumed condition))
+      return mkApp2 (mkConst `Evalkit.Truth.given) (← truth condition) (lazily inner)
+    let made ← attempt? <| withCurrHeartbeats do
+      let (_, state) ← ((define name data evaluate).run (name, default)).run {}
+      addAndCompile (.mutualDefnDecl state.definitions)
+    if made.isSome then return mkConst name
+    return mkLambda `_ .default windowType (← mkLambdaFVars data unknown)
+
+end Evaluate

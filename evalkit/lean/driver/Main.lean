@@ -1,0 +1,89 @@
+import Auditor
+import Branches
+import Compile
+import Evaluate
+import Exchange
+
+/-! The one program that evalkit runs for Lean. It reads a request as JSON, and answers in lines of JSON. -/
+
+open Lean Meta
+
+structure Request where
+  module : Name
+  text : String
+  heartbeats : Nat
+  gated : Bool
+  /-- What to send of the module: these declarations and what they need, or all. -/
+  roots : Option (List Name)
+  /-- For `attempt`: for each claim, texts that may each prove it. -/
+  attempts : Option (Array (Array String))
+  deriving FromJson
+
+def say (fields : List (String × Json)) : IO Unit := do
+  IO.println (Json.mkObj fields).compress
+  (← IO.getStdout).flush
+
+def Request.run (request : Request) : IO (Elab.Command.State × Array Compile.Note) :=
+  Compile.file request.module request.text request.heartbeats request.gated (say [("ready", true)])
+
+/-- Compile a module. One that later modules import is also written to the working folder. -/
+def compile (request : Request) : IO Unit := do
+  let start ← IO.mkRef 0
+  let ready := do start.set (← IO.getNumHeartbeats); say [("ready", true)]
+  let (state, notes) ← Compile.file request.module request.text request.heartbeats request.gated ready
+  let spent := ((← IO.getNumHeartbeats) - (← start.get)) / 1000
+  let clean := Compile.isClean notes
+  if clean && request.roots.isNone then writeModule state.env s!"{request.module}.olean"
+  let declarations := if clean then Exchange.write state.env request.roots else ""
+  say [("notes", toJson notes), ("heartbeats", toJson spent), ("declarations", declarations)]
+
+/-- Find, for each claim, the first attempt that compiles. -/
+def attempt (request : Request) : IO Unit := do
+  let (state, _) ← request.run
+  for attempts in request.attempts.getD #[], claim in [0:1000] do
+    for text in attempts, index in [0:1000] do
+      let (after, notes) ← Compile.commands (Parser.mkInputContext text "attempt") {} state false
+      if Compile.isClean notes then
+        say [("claim", toJson claim), ("attempt", toJson index), ("declarations", Exchange.write after.env request.roots)]
+        break
+  say [("done", "all")]
+
+/--
+Run `Evalkit.main` of the imported, trusted tests. It is given the constants that `roots` names; a predicate among them
+is given as its evaluator. No text is elaborated here, so no notation or instance of a reply has a say.
+-/
+unsafe def run (request : Request) : IO Unit := do
+  let (state, notes) ← request.run
+  if let some note := notes[0]? then return ← say [("refused", note.text)]
+  let build : MetaM (IO Unit) := do
+    let mut program := mkConst `Evalkit.main
+    for name in request.roots.getD [], index in [0:1000] do
+      program := mkApp program (← argument name index)
+    evalExpr (IO Unit) (mkApp (mkConst ``IO) (mkConst ``Unit)) program .unsafe
+  let context := { fileName := "tests", fileMap := default, options := Compile.options request.heartbeats }
+  match ← (build.toIO context { env := state.env }).toBaseIO with
+  | .ok (program, _) => program
+  | .error why => say [("refused", toString why)]
+where
+  argument (name : Name) (index : Nat) : MetaM Expr := do
+    unless ← isTypeFormer (mkConst name) do return mkConst name
+    Evaluate.evaluator (.num `Evalkit.evaluator index) (← getConstInfoDefn name)
+
+def branches (request : Request) : IO Unit := do
+  let (state, _) ← request.run
+  say [("branches", toJson (Branches.within (← Parser.testParseModule state.env "code" request.text)))]
+
+unsafe def main (arguments : List String) : IO UInt32 := do
+  searchPathRef.set (← addSearchPathFromEnv [])
+  if let "audit" :: imports := arguments then
+    Auditor.serve imports
+  else
+    enableInitializersExecution
+    let request : Request ← IO.ofExcept (Json.parse (← (← IO.getStdin).readToEnd) >>= fromJson?)
+    match arguments with
+    | ["compile"] => compile request
+    | ["attempt"] => attempt request
+    | ["branches"] => branches request
+    | _ => run request
+  -- Nothing is gained by freeing the libraries first.
+  IO.Process.forceExit 0

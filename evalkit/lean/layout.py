@@ -1,0 +1,121 @@
+"""Read a task in VERINA's layout: a folder with task.lean, task.json, a description and tests."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+
+from evalkit.errors import InputError
+from evalkit.files import read_text
+
+TASK_FILE = "task.lean"
+
+# VERINA was written for Lean 4.18. These three tasks need an edit for 4.33, which changes no meaning.
+PATCHES = {
+    "verina_advanced_68": {"(fun c => ¬c.isDigit)": "(fun (c : Char) => !c.isDigit)"},
+    "verina_basic_61": {"String.Iterator": "String.Legacy.Iterator", " s.iter": " (String.Legacy.iter s)"},
+    "verina_basic_86": {"  else b\n-- !": "  else b\ntermination_by len - i\ndecreasing_by omega\n-- !"},
+}
+
+
+class Parameter(BaseModel):
+    param_name: str = Field(pattern=r"^[^\W\d][\w']*$")
+    param_type: str
+
+
+class Signature(BaseModel):
+    name: str = Field(pattern=r"^[^\W\d][\w']*$")
+    parameters: list[Parameter] = Field(min_length=1)
+    return_type: str
+
+
+class About(BaseModel):
+    """task.json."""
+
+    id: str = ""
+    signature: Signature
+    description_file: str = "description.txt"
+    test_file: str = "test.json"
+    reject_inputs_file: str = "reject_inputs.json"
+
+
+class Reject(BaseModel):
+    input: dict[str, Any]
+
+
+class Test(Reject):
+    expected: Any
+    unexpected: list[Any] = []
+
+
+def task_files(folder: Path) -> dict[str, Path]:
+    return {path.parent.name: path for path in folder.glob(f"*/{TASK_FILE}") if not path.parent.name.startswith(".")}
+
+
+def read(file: Path) -> dict[str, Any]:
+    """The fields of the unposed task. Values become Lean's literals."""
+    folder = file.parent
+    about = _parsed(folder / "task.json", About)
+    signature, source = about.signature, read_text(file)
+    for old, new in PATCHES.get(about.id, {}).items():
+        source = source.replace(old, new)
+
+    def inputs(case: Reject, name: str) -> list[str]:
+        if missing := [one.param_name for one in signature.parameters if one.param_name not in case.input]:
+            raise InputError(f'{folder / name}: a case gives no value for "{missing[0]}".')
+        return [literal(case.input[one.param_name], one.param_type) for one in signature.parameters]
+
+    def cases[T](name: str, kind: type[list[T]]) -> list[T]:
+        return _parsed(folder / name, kind) if (folder / name).exists() else []
+
+    tests = [
+        {
+            "inputs": inputs(test, about.test_file),
+            "expected": literal(test.expected, signature.return_type),
+            "unexpected": [literal(wrong, signature.return_type) for wrong in test.unexpected],
+        }
+        for test in cases(about.test_file, list[Test])
+    ]
+    hidden = {
+        "name": signature.name,
+        "parameters": [[one.param_name, one.param_type] for one in signature.parameters],
+        "returns": signature.return_type,
+        "tests": tests,
+        "rejects": [inputs(one, about.reject_inputs_file) for one in cases(about.reject_inputs_file, list[Reject])],
+    }
+    description = folder / about.description_file
+    tier = re.fullmatch(r"verina_(basic|advanced)_\d+", about.id)
+    return {
+        "source": source,
+        "description": read_text(description).strip() if description.exists() else "",
+        "tier": tier[1] if tier else "",
+        "hidden": hidden,
+    }
+
+
+def literal(value: object, kind: str) -> str:
+    """A string or a character stands bare in the JSON. Any other text is Lean already."""
+    kind = kind.strip()
+    if isinstance(value, list):
+        collection, _, element = kind.strip("()").partition(" ")
+        return f"{'#' * (collection == 'Array')}[{', '.join(literal(one, element) for one in value)}]"
+    if kind == "String":
+        return '"' + _escaped(str(value)) + '"'
+    if kind == "Char" and len(str(value)) == 1:
+        return "'" + _escaped(str(value)).replace("'", "\\'") + "'"
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[\x00-\x1f]", lambda found: f"\\x{ord(found[0]):02x}", re.sub(r'["\\]', r"\\\g<0>", text))
+
+
+def _parsed[T](path: Path, kind: type[T]) -> T:
+    try:
+        return TypeAdapter(kind).validate_json(read_text(path))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = f", at `{'.'.join(map(str, fault['loc']))}`" if fault["loc"] else ""
+        raise InputError(f"{path}{place}: {fault['msg']}.") from None

@@ -1,0 +1,58 @@
+"""Put a reply's parts under the task's headers, in the namespace `Reply`."""
+
+import re
+from collections.abc import Iterable
+
+from evalkit.lean import source
+from evalkit.lean.compiler import ANSWER, Compiler
+from evalkit.lean.extract import Found, Part
+from evalkit.lean.posing import NAMESPACE
+from evalkit.lean.problem import Problem
+from evalkit.lean.source import Passage, Text
+
+HEARTBEATS = re.compile(r"(set_option\s+maxHeartbeats\s+)([0-9]{1,30})")
+MOST_HEARTBEATS = 2
+"""A reply may raise the limit of a command this many times, as provers' headers do."""
+
+
+def code(problem: Problem, part: Part) -> list[Passage | str]:
+    """A declaration of the reply's own keeps its header, as it may be `partial` or match on its arguments."""
+    own = part.declaration
+    if own is None:
+        return [*part.helpers, problem.header("code"), part.body]
+    if problem.names["precond"] in own.code:
+        return [*part.helpers, own.passage]
+    call = f"  Own.{problem.name} {problem.arguments}"
+    return [*part.helpers, "namespace Own", own.passage, "end Own", problem.header("code"), call]
+
+
+def contract(problem: Problem, parts: dict[str, Part], hypothesis: str | None) -> list[Passage | str]:
+    """A half that the reply lacks is `True`, so that the other can be judged."""
+    passages: list[Passage | str] = []
+    for section in ("precond", "postcond"):
+        part = parts.get(section, Part([], Passage("  True")))
+        passages += [*part.helpers, problem.header(section, hypothesis), part.body]
+    return passages
+
+
+def proof(name: str, statement: str, part: Part) -> list[Passage | str]:
+    """A theorem of the reply's own keeps its statement. The auditor decides whether that is the task's."""
+    if part.declaration:
+        theorem: list[Passage | str] = [part.declaration.passage]
+        name = part.declaration.name
+    else:
+        has_by = source.masked(part.body.text).split()[0] == "by"
+        theorem = [f"theorem {name} {statement} :={'' if has_by else ' by'}", part.body]
+    return [*part.helpers, *theorem, answer(name)]
+
+
+def answer(name: str) -> str:
+    return f"theorem _root_.{ANSWER} : type_of% @{name} := @{name}"
+
+
+def module(compiler: Compiler, found: Found, opens: str, passages: Iterable[Passage | str]) -> Text:
+    """An import that is not at hand, such as Mathlib's without a Lake project, is left out."""
+    imports = (f"import {name}" for name in sorted({*found.imports[:100]}) if compiler.setup.has(name))
+    text, origins = source.joined([*imports, opens, NAMESPACE, *passages])
+    most = MOST_HEARTBEATS * compiler.heartbeats
+    return Text(HEARTBEATS.sub(lambda option: f"{option[1]}{min(int(option[2]) or most, most)}", text), origins)

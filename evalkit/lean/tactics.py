@@ -1,0 +1,40 @@
+"""The tactic portfolio: short scripts, made from the names in a task, that need no language model."""
+
+import re
+from collections.abc import Iterator
+
+from evalkit.lean import source
+from evalkit.lean.problem import HYPOTHESIS, Problem
+from evalkit.lean.source import Passage
+
+HEARTBEATS = 10_000
+"""For each script."""
+
+
+def definitions(text: str, prefix: str = "") -> list[str]:
+    return [prefix + one.name for one in source.commands(Passage(text)) if one.keyword in ("def", "abbrev")]
+
+
+def for_relation(problem: Problem, name: str) -> list[str]:
+    side = ("precond", "postcond")[: 1 + ("post" in name)]
+    reference = problem.shared_for(text := "\n".join(map(problem.definition, side))) + "\n" + text
+    written = [one for one in definitions(problem.written, "Reply.") if "post" in name or not one.endswith("_postcond")]
+    names = ", ".join([*definitions(reference, "_root_."), *written])
+    heads = ", ".join(f"{prefix}.{problem.names[section]}" for prefix in ("_root_", "Reply") for section in side)
+    if name.startswith("not_"):
+        return [f"simp [{names}] <;> first | omega | grind"]
+    unfolded = f"intros; simp only [{heads}] at *"
+    return [
+        "intros; assumption",
+        f"{unfolded} <;> omega",
+        f"intros; grind [{names}]",
+        f"intros; simp_all [{names}] <;> first | omega | grind",
+    ]
+
+
+def for_proof(problem: Problem, text: str) -> Iterator[str]:
+    """`text` is the task as posed."""
+    names = [name for name in definitions(text) if name not in definitions(problem.sections.get("task_aux", ""))]
+    everything = ", ".join(names)
+    yield f"grind [{everything}]"
+    yield f"simp_all [{everything}] <;> first | omega | grind"
