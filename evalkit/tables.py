@@ -84,5 +84,5 @@ def _text(value: object) -> str:
     if pd.isna([value]).all():
         return ""
     if isinstance(value, float):
-        return f"{value:.3g}" if abs(value) < 100 else f"{value:.0f}"
+        return f"{value:#.3g}" if abs(value) < 99.95 else f"{value:.0f}"
     return CONTROLS.sub(" ", str(value))

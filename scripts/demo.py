@@ -22,7 +22,11 @@ def demo(folder: Path) -> None:
     for number, (name, (doing, parameters)) in enumerate(steps.items(), 1):
         print(f"[{number}/{len(steps)}] {doing}", flush=True)
         execute(NOTEBOOKS / name, folder / name, **parameters)
-    print("\nEvery self-check passed.\n\nFigures:", *map(shown, sorted(figures.glob("*.png"))), sep="\n  ")
+    print(
+        "\nEvery self-check passed.\n\nFigures, each with a PDF beside it:",
+        *map(shown, sorted(figures.glob("*.png"))),
+        sep="\n  ",
+    )
     print("Executed notebooks:", *(shown(folder / name) for name in steps), sep="\n  ")
     print(f"The grid's verdicts:\n  .conda/bin/evalkit report {shown(grid)}")
 

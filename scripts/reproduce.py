@@ -16,6 +16,16 @@ FIGURE_NOTEBOOKS = ("04_figures.ipynb", "06_dafnybench_audit.ipynb")
 SCRATCH = RUNS / "reproduce"
 
 
+def redraw() -> None:
+    """The notebooks also save tables, which are not published."""
+    drawn = SCRATCH / "figures"
+    shutil.rmtree(drawn, ignore_errors=True)
+    for name in FIGURE_NOTEBOOKS:
+        execute(NOTEBOOKS / name, SCRATCH / name, out=str(drawn))
+    for path in (*drawn.glob("*.png"), *drawn.glob("*.pdf")):
+        shutil.copy(path, ROOT / "figures")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m scripts.reproduce", description=__doc__)
     for source in SOURCES:
@@ -34,8 +44,7 @@ def main() -> None:
     for name, table in tables.items():
         table.to_csv(ROOT / "data" / name, index=False, lineterminator="\n")
         print(f"Wrote {shown(ROOT / 'data' / name)}: {len(table)} rows", flush=True)
-    for name in FIGURE_NOTEBOOKS:
-        execute(NOTEBOOKS / name, SCRATCH / name, out=str(ROOT / "figures"))
+    redraw()
     print(f"Redrew {shown(ROOT / 'figures')}/. `git status` shows whether anything differs from what is published.")
 
 

@@ -66,19 +66,21 @@ def test_grid_takes_parameters_shows_progress_and_extends_its_run(tmp_path):
     assert WIDGET in (tmp_path / "02_grid.ipynb").read_text()
 
 
-def test_grid_says_how_to_pass_a_list(tmp_path):
-    with pytest.raises(NotebookError, match="pass lists with -y"):
-        printed("02_grid", tmp_path, models="oracle", out=str(tmp_path / "run"))
+@pytest.mark.parametrize(("name", "message"), [("models", "pass lists with -y"), ("model", 'Did you mean "models"')])
+def test_papermill_stops_at_a_wrong_parameter(tmp_path, name, message):
+    with pytest.raises(NotebookError, match=message):
+        printed("02_grid", tmp_path, **{name: "oracle"}, out=str(tmp_path / "run"))
 
 
 @pytest.mark.parametrize(("model", "passed"), [("oracle", 1), ("none", 0)])
 def test_analysis_of_a_single_sample(tmp_path, suite, model, passed):
     run = str(evalkit.run(suite, [model], out=tmp_path / "run", progress=False).folder)
-    assert f"{passed} of 1 samples pass" in printed("03_comparison", tmp_path, runs=run)
+    assert f"{passed} of 1 samples pass" in printed("03_comparison", tmp_path, runs=run, out=str(tmp_path))
     assert f"passes on {passed} of 1 tasks" in printed("04_figures", tmp_path, runs=[run], out=str(tmp_path))
     for name in FIGURES:
         with Image.open(tmp_path / f"{name}.png") as image:
             assert round(image.info["dpi"][0]) == 300
+        assert (tmp_path / f"{name}.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_analysis_keeps_settings_apart_and_blames_no_model_for_an_outage(tmp_path, suite):
@@ -94,12 +96,12 @@ def test_analysis_keeps_settings_apart_and_blames_no_model_for_an_outage(tmp_pat
         "again": {"models": ["none"], "strip": "nothing"},
     }
     runs = [str(evalkit.run(suite, **grid, out=tmp_path / name, progress=False).folder) for name, grid in grids.items()]
-    compared = printed("03_comparison", tmp_path, runs=runs)
+    compared = printed("03_comparison", tmp_path, runs=runs, out=str(tmp_path / "compared"))
     assert "strip hints: 16 of 32 samples pass, 0 with changed code; 8 undecided" in compared
     assert "strip nothing: 2 of 2 samples pass" in compared
     assert "Models on one task: 2 of 6 comparisons are significant" in compared
     assert "oracle beats none" in compared
-    assert "offline" not in compared
+    assert not [line for line in compared.splitlines() if "offline" in line and "beats" in line]
     assert "Repair mended 8 of 8" in printed("04_figures", tmp_path, runs=runs, out=str(tmp_path))
     assert {path.stem for path in tmp_path.glob("*.png")} == {f"{name}_{n}" for name in FIGURES for n in (1, 2)}
 

@@ -42,7 +42,7 @@ def test_latex_specials_are_escaped(tmp_path):
         r"\toprule",
         r"a\_b & p \\",
         r"\midrule",
-        r"\textbackslash{}input\{x\} 5\% \& \#1 \$\textasciicircum{}\textasciitilde{} & 4.4e-07 \\",
+        r"\textbackslash{}input\{x\} 5\% \& \#1 \$\textasciicircum{}\textasciitilde{} & 4.40e-07 \\",
         r"{[}1] \textless{}a\textbar{}b\textgreater{} &  \\",
         r"{*}x -{}- y & 1235 \\",
         r"\bottomrule",

@@ -1,11 +1,11 @@
 """Twins of a suite, and the notebook that compares runs on them with runs on the originals."""
 
-import json
+import os
 import tomllib
 
-import matplotlib.pyplot as plt
 import pandas as pd
 import pytest
+from test_analysis_notebooks import analyse
 
 import evalkit
 from evalkit import InputError, load_suite
@@ -14,7 +14,6 @@ from evalkit.dafny import steps
 from evalkit.dafny.twins import Style, twin
 from evalkit.grader import RLIMIT
 from evalkit.twins import make_twins
-from scripts.execute import NOTEBOOKS
 
 COUNT = """
 // Count up: the invariant is i <= n.
@@ -247,18 +246,6 @@ def test_bad_input_gets_one_message_and_writes_nothing(tmp_path, monkeypatch, gr
     assert (contents(tmp_path), [path.name for path in tmp_path.iterdir()]) == (before, ["suite"])
 
 
-def analyse(**parameters):
-    """Run the contamination notebook's cells in this process, and return their variables."""
-    variables = {}
-    with plt.rc_context(), pytest.MonkeyPatch.context() as patch:
-        patch.setattr(plt, "show", plt.close)
-        for cell in json.loads((NOTEBOOKS / "07_contamination.ipynb").read_text())["cells"]:
-            if cell["cell_type"] == "code":
-                exec("".join(cell["source"]), variables)
-                variables |= parameters if "parameters" in cell["metadata"].get("tags", []) else {}
-    return variables
-
-
 @pytest.fixture(scope="module")
 def runs(core, core_twins, grader, tmp_path_factory):
     """`forgetful` knows only the originals, and `cut_off` gives no reply on a twin. One task has no twin."""
@@ -277,8 +264,8 @@ def runs(core, core_twins, grader, tmp_path_factory):
     }
 
 
-def test_notebook_counts_tasks_and_not_samples_and_makes_no_gap_of_an_outage(runs, capsys):
-    tests = analyse(**runs)["tests"].set_index(["model", "tier"])[["tasks", "worse", "better", "p"]]
+def test_notebook_counts_tasks_and_not_samples_and_makes_no_gap_of_an_outage(runs, tmp_path, capsys):
+    tests = analyse("07_contamination", **runs, out=str(tmp_path))["shown"][["tasks", "worse", "better", "p"]]
     assert list(tests.loc["forgetful", "all tiers"]) == [9, 9, 0, 2 / 2**9]
     assert list(tests.loc["forgetful", "compositional"]) == [3, 3, 0, 2 / 2**3]
     assert list(tests.loc["oracle", "all tiers"]) == list(tests.loc["cut_off", "all tiers"]) == [9, 0, 0, 1]
@@ -303,4 +290,4 @@ def test_notebook_refuses_runs_that_do_not_pair(runs, core_twins, tmp_path, grad
         (other("apart"), "no model, prompt and task in common"),
     ]:
         with pytest.raises(InputError, match=message):
-            analyse(originals=runs["originals"], twins=twins)
+            analyse("07_contamination", originals=runs["originals"], twins=twins and os.fspath(twins))
