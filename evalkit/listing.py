@@ -11,8 +11,8 @@ from itertools import groupby
 from evalkit.verdict import Diagnostic
 
 MAX_CHARACTERS, MAX_LINES = 100_000, 2000
-CONTEXT = 8
-"""How many lines around a marked one are left unfolded."""
+SHORT, CONTEXT = 40, 8
+"""A text of more than SHORT lines is folded, but for CONTEXT lines around each marked one."""
 
 
 @dataclass
@@ -42,14 +42,14 @@ class Listing:
         near = {at + step for at in marked for step in range(-CONTEXT, CONTEXT + 1)}
         for far, pairs in groupby(enumerate(self.lines), lambda pair: pair[0] not in near):
             lines = [line for _, line in pairs]
-            yield bool(far and marked and len(lines) > CONTEXT), lines
+            yield bool(far and marked) and len(lines) > CONTEXT and len(self.lines) > SHORT, lines
 
 
 def listing(text: str, notes: Iterable[Diagnostic] = (), *, at: str = "line", against: str | None = None) -> Listing:
     """`at` names the field of a diagnostic that points into `text`. Layout alone is no difference from `against`."""
     texts, omitted = _split(text)
     lines = [Line(number, line) for number, line in enumerate(texts, 1)]
-    unplaced = []
+    unplaced: list[Diagnostic] = []
     for diagnostic in notes:
         number = getattr(diagnostic, at)
         (lines[number - 1].notes if number and 0 < number <= len(lines) else unplaced).append(diagnostic)

@@ -1,6 +1,19 @@
 """Look through runs in a notebook, and compare two."""
 
+from importlib.util import find_spec
+from typing import Any
+
+from evalkit.errors import ToolchainError
 from evalkit.explorer.changes import changed_verdicts
-from evalkit.explorer.widget import explore
+from evalkit.files import PathLike
 
 __all__ = ["changed_verdicts", "explore"]
+
+
+def explore(*runs: PathLike) -> Any:
+    """A widget that filters the verdicts of these runs, and shows the prompts, replies and diagnostics behind each."""
+    if find_spec("ipywidgets") is None:
+        raise ToolchainError("the explorer needs ipywidgets. Install it, or evalkit's `notebooks` extra.")
+    from evalkit.explorer.widget import Explorer  # noqa: PLC0415
+
+    return Explorer(*runs).box

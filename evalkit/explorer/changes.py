@@ -2,7 +2,6 @@
 
 from itertools import compress
 
-import numpy as np
 import pandas as pd
 
 from evalkit import store
@@ -47,10 +46,10 @@ def compare(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame | None:
     differs = old.fillna("").ne(new.fillna("")).astype(bool)
     differs.loc[~shared] = False
     flipped = differs["passed"] & ~old["category"].isin(UNSETTLED) & ~new["category"].isin(UNSETTLED)
-    kinds = {"added": added, "removed": removed, "gained": flipped & new["passed"].isin(["True"]), "lost": flipped}
+    change = new["passed"].map({"True": "gained", "False": "lost"}).where(flipped, "other")
     changes = pd.DataFrame(
         {
-            "change": np.select(list(kinds.values()), list(kinds), "other"),
+            "change": change.mask(added, "added").mask(removed, "removed").astype("str"),
             "category_before": old["category"].astype("str"),
             "category_after": new["category"].astype("str"),
             "fields": [", ".join(compress(outcomes, row)) for row in differs[outcomes].to_numpy().tolist()],

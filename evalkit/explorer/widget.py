@@ -1,11 +1,11 @@
 """The explorer's controls. The browser is sent one page of the list and one sample, however large the runs are."""
 
-from __future__ import annotations
-
 import os
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import ipywidgets as widgets
 import pandas as pd
 
 from evalkit.display import printable, render
@@ -17,61 +17,47 @@ from evalkit.runs import Run
 from evalkit.store import Key
 from evalkit.suites import natural
 
-if TYPE_CHECKING:
-    import ipywidgets
-
+FILTERS = ("run", "task", "model", "prompt", "category")
+SWITCHES = {"unpassed": "Only what did not pass", "changed": "Only what differs between the runs"}
 PAGE = 50
 MAX_CHOICES = 2000
 """A filter with more values than this is a box to type part of a name into."""
-
-
-def explore(*runs: PathLike) -> ipywidgets.Widget:
-    """A widget that filters the verdicts of these runs, and shows the prompts, replies and diagnostics behind each."""
-    return Explorer(*runs).box
+SPACED = {"width": "auto", "max_width": "320px", "margin": "2px 14px 2px 2px"}
+SNUG = {"description_width": "initial"}
 
 
 class Explorer:
     def __init__(self, *runs: PathLike) -> None:
-        try:
-            import ipywidgets as widgets  # noqa: PLC0415
-        except ImportError:
-            raise InputError("the explorer needs ipywidgets. Install it, or evalkit's `notebooks` extra.") from None
         self.samples, self.table = _load(runs)
         self.matches = self.table
-        self.filters = {}
-        for name in ("run", "task", "model", "prompt", "category")[len(self.samples) == 1 :]:
-            values = sorted(self.table[name].unique(), key=natural)
-            look: dict[str, Any] = {"description": name.capitalize(), "style": {"description_width": "initial"}}
-            look["layout"] = {"width": "auto", "max_width": "320px", "margin": "2px 14px 2px 2px"}
-            self.filters[name] = (
-                widgets.Dropdown(options=[("(all)", None), *((printable(value), value) for value in values)], **look)
-                if len(values) <= MAX_CHOICES
-                else widgets.Text(placeholder="part of a name", **look)
-            )
-        switches = {"unpassed": "Only what did not pass", "changed": "Only what differs between the runs"}
+        filters = FILTERS if len(self.samples) > 1 else FILTERS[1:]
+        self.filters = {name: _control(name, sorted(self.table[name].unique(), key=natural)) for name in filters}
         self.switches = {
-            name: widgets.Checkbox(
-                description=text, indent=False, layout={"width": "auto", "margin": "2px 14px 2px 2px"}
-            )
-            for name, text in switches.items()
+            name: widgets.Checkbox(description=text, indent=False, layout=SPACED)
+            for name, text in SWITCHES.items()
             if name in self.table
         }
-        self.page = widgets.BoundedIntText(1, min=1, max=1, description="Page", layout={"width": "170px"})
+        self.previous, self.next = (widgets.Button(description=text, layout=SPACED) for text in ("Previous", "Next"))
+        self.page = widgets.BoundedIntText(1, min=1, max=1, description="Page", style=SNUG, layout={"width": "120px"})
         self.count, self.pane = widgets.HTML(), widgets.HTML()
         self.choice = widgets.Select(rows=8, layout={"width": "auto"})
         for control in (*self.filters.values(), *self.switches.values()):
             control.observe(self._filter, "value")
         self.page.observe(self._list, "value")
         self.choice.observe(self._show, "value")
-        rows = [self.filters.values(), [*self.switches.values(), self.page, self.count]]
-        bars = [widgets.HBox(list(row), layout={"flex_flow": "row wrap"}) for row in rows]
-        self.box = widgets.VBox([*bars, self.choice, self.pane])
+        # JupyterLab keeps the arrow keys for its cells.
+        self.previous.on_click(lambda _: self._step(-1))
+        self.next.on_click(lambda _: self._step(1))
+        above = [self.filters.values(), self.switches.values()]
+        self.box = widgets.VBox(
+            [*map(_bar, above), self.choice, _bar([self.previous, self.next, self.page, self.count]), self.pane]
+        )
         self._filter()
 
     def _filter(self, _: object = None) -> None:
         wanted = pd.Series(True, self.table.index)
         for name, control in self.filters.items():
-            if hasattr(control, "options") and control.value is not None:
+            if control.value and isinstance(control, widgets.Dropdown):
                 wanted &= self.table[name] == control.value
             elif control.value:
                 wanted &= self.table[name].str.contains(control.value.strip(), case=False, regex=False)
@@ -85,13 +71,27 @@ class Explorer:
 
     def _list(self, _: object = None) -> None:
         rows = self.matches.iloc[(self.page.value - 1) * PAGE :][:PAGE]
-        self.count.value = f"of {self.page.max:,}: {len(self.matches):,} of {len(self.table):,} verdicts"
+        self.count.value = f"of {self.page.max:,}, for {len(self.matches):,} of {len(self.table):,} verdicts"
         chosen = self.choice.value
         with self.choice.hold_sync():
             self.choice.options = [(self._label(row), row.Index) for row in rows.itertuples()]
             self.choice.value = chosen if chosen in rows.index else next(iter(rows.index), None)
+        self._enable()
         if rows.empty:
             self.pane.value = render("message_page", "No verdict matches." if len(self.table) else "No verdicts yet.")
+
+    def _position(self) -> int:
+        """Of the chosen verdict, among the matches."""
+        return int((self.page.value - 1) * PAGE + (self.choice.index or 0))
+
+    def _enable(self) -> None:
+        self.previous.disabled = self._position() == 0
+        self.next.disabled = self._position() >= len(self.matches) - 1
+
+    def _step(self, by: int) -> None:
+        if 0 <= (position := self._position() + by) < len(self.matches):
+            self.page.value = position // PAGE + 1
+            self.choice.index = position % PAGE
 
     def _label(self, row: Any) -> str:
         parts = [row.task, row.model, row.prompt, f"sample {row.sample}", f"turn {row.turn}"]
@@ -101,14 +101,27 @@ class Explorer:
     def _show(self, _: object = None) -> None:
         if self.choice.value is None:
             return
-        run, *key = self.table.loc[self.choice.value, ["run", *KEY]].tolist()
+        self._enable()
+        row: Any = self.table.loc[self.choice.value]
+        key = Key(row["task"], row["model"], row["prompt"], int(row["sample"]), int(row["turn"]))
         # An exception in a callback reaches only JupyterLab's log, and would leave another sample's page standing.
         try:
-            self.pane.value = self.samples[run].html(Key(*key[:3], *map(int, key[3:])))
+            self.pane.value = self.samples[row["run"]].html(key)
         except Exception as error:
             self.pane.value = render("message_page", f"This sample cannot be shown: {error}")
             if not isinstance(error, InputError):
                 raise
+
+
+def _control(name: str, values: list[str]) -> widgets.Widget:
+    look = {"description": name.capitalize(), "style": SNUG, "layout": SPACED}
+    if len(values) > MAX_CHOICES:
+        return widgets.Text(placeholder="part of a name", **look)
+    return widgets.Dropdown(options=[("(all)", ""), *((printable(value), value) for value in values)], **look)
+
+
+def _bar(controls: Iterable[widgets.Widget]) -> widgets.Widget:
+    return widgets.HBox(list(controls), layout={"flex_flow": "row wrap"})
 
 
 def _load(folders: tuple[PathLike, ...]) -> tuple[dict[str, Samples], pd.DataFrame]:
