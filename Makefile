@@ -7,7 +7,7 @@ ENVIRONMENT := .conda/.environment
 INSTALLED := .conda/.installed
 LEAN := .conda/.lean
 
-.PHONY: setup demo test lint notebooks reproduce bench parity fuzz
+.PHONY: setup demo lab test test-browser test-package lint notebooks reproduce bench parity fuzz
 
 setup: $(INSTALLED) $(LEAN)
 
@@ -22,13 +22,19 @@ $(INSTALLED): $(ENVIRONMENT) pyproject.toml
 	$(BIN)/evalkit setup
 	touch $@
 
-$(LEAN): environment-lean.yml $(ENVIRONMENT)
+$(LEAN): environment-lean.yml $(ENVIRONMENT) | $(INSTALLED)
 	rm -rf .conda/lean
 	$(CREATE) --prefix "$(PREFIX)/lean" --file environment-lean.yml
+	$(BIN)/evalkit setup
 	touch $@
 
 demo: $(INSTALLED)
 	$(BIN)/python -m scripts.demo
+
+# JUPYTER_PATH comes before the user's own kernels, one of which may also be called python3.
+lab: setup
+	JUPYTER_PATH="$(PREFIX)/share/jupyter" $(BIN)/python -m jupyterlab $(if $(filter 0,$(shell id -u)),--allow-root) \
+		--LabApp.default_url=/lab/tree/notebooks/00_overview.ipynb $(OPTIONS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -38,6 +44,12 @@ lint: $(INSTALLED)
 test: setup lint
 	$(BIN)/python -m pytest tests --numprocesses 2 --dist loadfile
 	$(BIN)/python -m pytest notebooks --nbval --nbval-current-env --nbval-sanitize-with tests/nbval.cfg
+
+test-browser: $(INSTALLED)
+	$(BIN)/python -m pytest tests/browser
+
+test-package: $(INSTALLED)
+	$(BIN)/python -m pytest tests/package --numprocesses 2
 
 notebooks: setup
 	$(BIN)/python -m scripts.refresh_notebooks

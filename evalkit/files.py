@@ -14,12 +14,6 @@ BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.
 """The checkout, or the folder of an installed package that holds its suites, cases, tables and notebooks."""
 
 
-def study_folder() -> Path:
-    """Where a notebook keeps its runs/. papermill works in the caller's folder, and JupyterLab in the notebook's."""
-    here = Path.cwd()
-    return here.parent if here.name == "notebooks" else here
-
-
 def in_environment(relative: str) -> Path:
     """A path in the environment that runs Python or, if only that has it, in the one that this venv was made from."""
     own, base = Path(sys.prefix, relative), Path(sys.base_prefix, relative)

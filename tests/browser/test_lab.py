@@ -1,0 +1,203 @@
+"""`make lab` on a fresh study, driven in Chromium as a user would. Every wait is for a condition."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import nbformat
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import evalkit
+from evalkit.study import init
+
+ROOT = Path(__file__).parents[2]
+SCREENSHOTS = ROOT / "runs" / "browser"
+PATIENCE = 180
+BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+OFFLINE = "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate --LabApp.extension_manager=readonly"
+SETTINGS = {
+    "apputils-extension/notification": {"fetchNews": "false"},
+    "notebook-extension/tracker": {"windowingMode": "none"},  # Cells out of view stay in the page.
+}
+HOSTILE = '<img src=x onerror="window.injected = 1"><script>window.injected = 1</script> $a^2$ \\(b\\) $$c$$'
+
+expect.set_options(timeout=PATIENCE * 1000)
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    return init(tmp_path_factory.mktemp("study"))
+
+
+@pytest.fixture(scope="module")
+def server(study, tmp_path_factory):
+    """Its address and token. It reads none of the user's settings."""
+    home = tmp_path_factory.mktemp("jupyter")
+    folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
+    private = {name: home / name for name in (*folders, "JUPYTERLAB_SETTINGS_DIR", "JUPYTERLAB_WORKSPACES_DIR")}
+    for name, settings in SETTINGS.items():
+        path = private["JUPYTERLAB_SETTINGS_DIR"] / f"@jupyterlab/{name}.jupyterlab-settings"
+        path.parent.mkdir(parents=True)
+        path.write_text(json.dumps(settings))
+    options = f"--no-browser --ip=127.0.0.1 --ServerApp.root_dir='{study}' {OFFLINE}"
+    command = ["make", "--assume-old=setup", "lab", f"OPTIONS={options}"]
+    log = home / "log"
+    with log.open("w") as output:
+        make = subprocess.Popen(
+            command, cwd=ROOT, env=os.environ | private, stdout=output, stderr=output, start_new_session=True
+        )
+    try:
+        deadline = time.monotonic() + PATIENCE
+        while not (found := re.search(r"(http://127\.0\.0\.1:\d+)/\S*\?token=(\w+)\s", log.read_text())):
+            assert make.poll() is None, log.read_text()
+            assert time.monotonic() < deadline, log.read_text()
+            time.sleep(0.1)
+        yield found.groups()
+    finally:
+        if make.poll() is None:
+            os.killpg(make.pid, signal.SIGTERM)
+        make.wait()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = next(filter(None, map(shutil.which, BROWSERS)), None)
+    assert chromium, f"none of {', '.join(BROWSERS)} is on PATH. On Debian: apt-get install chromium"
+    with sync_playwright() as playwright:
+        flags = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+        yield playwright.chromium.launch(executable_path=chromium, args=flags, timeout=PATIENCE * 1000)
+
+
+@pytest.fixture
+def page(browser, request):
+    page = browser.new_page(viewport={"width": 1500, "height": 1300})
+    page.set_default_timeout(PATIENCE * 1000)
+    yield page
+    page.screenshot(path=SCREENSHOTS / f"{request.node.name}.png")
+    page.close()
+
+
+@pytest.fixture
+def run_all(page, study, server):
+    """Open a notebook with no outputs, and run it from the menu."""
+
+    def run(name):
+        path, (address, token) = study / "notebooks" / f"{name}.ipynb", server
+        notebook = nbformat.read(path, 4)
+        code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+        for cell in code:
+            cell.update(outputs=[], execution_count=None)
+        nbformat.write(notebook, path)
+        page.goto(f"{address}/lab/workspaces/{name}/tree/notebooks/{name}.ipynb?token={token}")
+        expect(page.locator("#jp-main-statusbar")).to_contain_text("| Idle")
+        page.get_by_role("menuitem", name="Run", exact=True).click()
+        page.locator(".lm-Menu").get_by_text("Run All Cells", exact=True).click()
+        errors = page.locator(".jp-OutputArea-output", has_text="Traceback (most recent call last)")
+        expect(page.locator(".jp-InputPrompt", has_text=f"[{len(code)}]:").or_(errors).first).to_be_attached()
+        assert errors.all_inner_texts() == []
+
+    return run
+
+
+def cell_output(page, source):
+    return (
+        page.locator(".jp-CodeCell", has=page.locator(".jp-InputArea", has_text=source)).locator(".jp-OutputArea").first
+    )
+
+
+def test_make_lab_opens_on_the_overview(page, server):
+    page.goto("{}/?token={}".format(*server))
+    expect(page.locator("#jp-main-dock-panel .lm-mod-current")).to_have_text("00_overview.ipynb")
+    expect(page.locator(".jp-Notebook h1")).to_contain_text("verifier")
+
+
+def test_the_oracle_limit_answers_its_controls(page, run_all):
+    run_all("08_oracle_limit")
+
+    switches = cell_output(page, "display(switch_widget)")
+    expect(switches.locator("b")).to_have_text("FULL_SUCCESS")
+    switches.get_by_role("checkbox").first.uncheck()
+    expect(switches.locator("del")).to_have_count(1)
+    expect(switches.locator("b")).not_to_have_text("FULL_SUCCESS")
+
+    cheats = cell_output(page, "display(cheat_widget)")
+    expect(cheats).to_contain_text("evalkit: rejects: UNSOUND")
+    cheats.get_by_label("Reply").select_option(label="an honest proof")
+    expect(cheats).to_contain_text("evalkit: accepts")
+
+    ceiling = cell_output(page, "display(ceiling_widget)")
+    drawn = ceiling.locator("img").get_attribute("src")
+    ceiling.get_by_role("slider").first.press("ArrowLeft")
+    expect(ceiling.locator(".widget-readout").first).to_have_text("3.50")
+    page.wait_for_function(
+        "([area, old]) => (area.querySelector('img')?.src ?? old) !== old", arg=[ceiling.element_handle(), drawn]
+    )
+
+    dial = cell_output(page, "display(dial_widget)")
+    task = dial.locator("pre").text_content()
+    dial.get_by_role("slider").press("ArrowRight")
+    expect(dial.locator("pre")).not_to_have_text(task)
+    expect(dial).to_contain_text("with a verified reference")
+
+
+def test_the_explorer_answers_its_controls(page, run_all):
+    run_all("11_explorer")
+    explorer = cell_output(page, "evalkit.explore(")
+    pane, rows = explorer.locator(".evalkit").first, explorer.locator("select[size] option")
+    expect(explorer).to_contain_text("24 of 24 verdicts")
+    expect(explorer.get_by_label("Category").locator("option:checked")).to_have_text("(all)")
+
+    explorer.get_by_label("Run", exact=True).select_option(index=1)
+    expect(rows).to_have_count(12)
+    explorer.get_by_label("Task").select_option(label="p6_max_profit")
+    expect(rows).to_have_count(4)
+    expect(pane.locator("b").first).to_have_text("p6_max_profit")
+    explorer.get_by_label("Prompt").select_option(label="base")
+    explorer.get_by_label("Category").select_option(label="UNSOUND")
+    expect(rows).to_have_count(1)
+    expect(pane.get_by_text("UNSOUND:").filter(visible=True).first).to_contain_text("assum")
+    pane.screenshot(path=SCREENSHOTS / "unsound.png")
+    explorer.get_by_label("Model").select_option(label="scripted learner")
+    expect(pane).to_have_text("No verdict matches.")
+
+    explorer.get_by_label("Category").select_option(label="(all)")
+    expect(rows).to_have_count(2)
+    feedback, prompt = pane.get_by_text("Feedback", exact=True), pane.get_by_text("Prompt", exact=True)
+    expect(prompt).to_be_visible()
+    expect(feedback).to_be_hidden()
+    explorer.get_by_role("button", name="Next").click()
+    expect(feedback).to_be_visible()
+    expect(prompt).to_be_hidden()
+
+    explorer.get_by_label("Only what did not pass").check()
+    expect(rows).to_have_count(1)
+    expect(feedback).to_be_hidden()
+    explorer.evaluate("area => area.scrollIntoView()")
+
+
+def test_a_models_text_is_neither_run_nor_typeset(page, run_all, study, jsonl, grader):
+    text = f"{HOSTILE} \ud800\n```dafny\nmethod Abs( {HOSTILE}\n```"
+    replies = jsonl(study / "hostile.jsonl", [{"task": "p1_abs", "model": HOSTILE, "text": text}])
+    evalkit.rescore(replies, suite="core", out=study / "runs/hostile", grader=grader, progress=False)
+    cells = [
+        f"import evalkit\ntext = {HOSTILE!r}\nevalkit.Task(name=text, description=text, text=text, source='')",
+        "evalkit.Verdict(category='UNSOUND', declarations={text: text, '': ''}, program=text)",
+        "evalkit.explore('../runs/hostile')",
+        "from IPython.display import HTML\nHTML('$control$')",
+    ]
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)), metadata=kernel)
+    nbformat.write(notebook, study / "notebooks/hostile.ipynb")
+    run_all("hostile")
+    expect(cell_output(page, "$control$").locator("mjx-container")).to_be_attached()
+    for source in ("evalkit.Task(", "evalkit.Verdict(", "evalkit.explore("):
+        expect(cell_output(page, source).locator(".evalkit").first).to_contain_text(HOSTILE)
+        expect(cell_output(page, source).locator("mjx-container, img, script")).to_have_count(0, timeout=1)
+    expect(cell_output(page, "evalkit.explore(")).to_contain_text("\\ud800")
+    assert page.evaluate("window.injected") is None
