@@ -59,7 +59,7 @@ def audit(
     found, chosen = find_suite(suite), grader or Grader()
     tasks = list(load_suite(suite, problems=problems, grader=chosen).values())
     accepted = {task.name: _exceptions(found, task) for task in tasks}
-    finished = as_finished(lambda at: _findings(tasks[at], chosen), range(len(tasks)), threads(chosen))
+    finished = as_finished(lambda at: _findings(found, tasks[at], chosen), range(len(tasks)), threads(chosen))
     findings = dict(iter(tqdm(finished, total=len(tasks), unit="task", disable=not progress)))
     copies = duplicates(tasks)
     rows = [
@@ -83,12 +83,14 @@ def summary(findings: pd.DataFrame) -> str:
     return "\n".join([*lines, f"{audited}Findings: {len(findings) - stated}. Stated exceptions: {stated}."])
 
 
-def _findings(task: Task, grader: Grader) -> list[Finding]:
+def _findings(suite: Suite, task: Task, grader: Grader) -> list[Finding]:
     if task.defect:
         return [Finding(Kind.REFERENCE_FAILS, f"this toolchain rejects the task: {task.defect}")]
     findings: list[Finding] = []
+    stated = suite.manifest.tasks.get(task.name, TaskEntry()).targets
+    options = {"targets": stated} if task.language == "dafny" else {}
     try:
-        findings.extend(import_module(f"evalkit.{task.language}.audit").findings(task, grader))
+        findings.extend(import_module(f"evalkit.{task.language}.audit").findings(task, grader, **options))
     except WorkerLostError as lost:
         findings.append(Finding(Kind.UNCHECKED, f"the audit of this task was cut short: {lost}"))
     return findings

@@ -22,7 +22,7 @@ MAX_BLOCKS = 50
 class Code(NamedTuple):
     tree: Tree
     line: int
-    """The line of the reply on which its text starts."""
+    """The line of the reply on which its text starts, or 0 if it is not of the reply."""
 
 
 def candidates(reply: str, task: Tree) -> tuple[Block | None, list[Block]]:

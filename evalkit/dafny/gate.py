@@ -5,7 +5,7 @@ parsed and resolved them.
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 from evalkit.dafny import proof
 from evalkit.dafny.compare import Comparison
@@ -13,6 +13,9 @@ from evalkit.dafny.hazards import hazards, holds_assumption, parts, skipped_scop
 from evalkit.dafny.syntax import CALLABLES, FUNCTIONS, LEMMAS, METHODS, PLAIN_FUNCTIONS, Node, Tree
 
 HELPERS = LEMMAS | PLAIN_FUNCTIONS | {"Method", "Constructor", "ConstantField", "Module", "AliasModuleDecl"}
+
+RESERVED = "evalkit'"
+"""Every name that evalkit adds to a program starts so. Written code and contracts may use none."""
 
 type Finding = tuple[str, Node]
 """A reason, and the node of the candidate that it is about."""
@@ -60,12 +63,17 @@ def _refuse_helper(helper: Node, unverified: set[Node]) -> str | None:
     return None
 
 
-def review(task: Tree, candidate: Tree) -> tuple[list[Finding], list[Finding]]:
-    """What is unsound, and what changes the code. Both trees are resolved."""
+def reserved(candidate: Tree) -> Iterator[Finding]:
+    names = (node for node in candidate.root.walk() if node.name.startswith(RESERVED))
+    return ((f"`{node.name}`: names that start with {RESERVED} are reserved", node) for node in names)
+
+
+def review(task: Tree, candidate: Tree, opened: Set[str] = frozenset()) -> tuple[list[Finding], list[Finding]]:
+    """What is unsound, and what changes the code. Both trees are resolved. `opened` contracts are the reply's own."""
     unsound: list[Finding] = []
     changes: list[Finding] = []
     posed, written, unverified = task.declarations(), candidate.declarations(), skipped_scopes(task)
-    trusted = _feeding_assumptions(task)
+    trusted = feeding_assumptions(task)
     for address, original in posed.items():
         name = f"`{'.'.join(address)}`"
         if address not in written:
@@ -80,7 +88,7 @@ def review(task: Tree, candidate: Tree) -> tuple[list[Finding], list[Finding]]:
         feeds = original in trusted and len(declaration.clauses("ensures")) > len(original.clauses("ensures"))
         frozen = sealed or feeds
         comparison = Comparison(set() if frozen else proof.erasable(original), lets=not assumes)
-        if not _same_specification(comparison, original, declaration, frozen=sealed):
+        if not _same_specification(comparison, original, declaration, frozen=sealed, is_open=name[1:-1] in opened):
             reason = f"the specification of {name} no longer means what it does in the task"
         elif not _same_code(comparison, original, declaration, frozen=frozen):
             reason = f"the code of {name} differs from the task's"
@@ -123,7 +131,7 @@ def _callees(declaration: Node) -> Iterator[str]:
             yield node.binding
 
 
-def _feeding_assumptions(task: Tree) -> set[Node]:
+def feeding_assumptions(task: Tree) -> set[Node]:
     """The methods and lemmas whose results reach a declaration with an assumption.
 
     New code under a new `ensures` in one of them could make that assumption false.
@@ -150,12 +158,14 @@ def code_role(declaration: Node) -> str:
     return "ByMethodBody" if declaration.kind in FUNCTIONS else "Body"
 
 
-def _same_specification(comparison: Comparison, original: Node, declaration: Node, *, frozen: bool) -> bool:
+def _same_specification(
+    comparison: Comparison, original: Node, declaration: Node, *, frozen: bool, is_open: bool
+) -> bool:
     if original.kind not in CALLABLES:
         return comparison.same_head(original, declaration, {"Members"})
     if not comparison.same_head(original, declaration, {"Clause", code_role(original)}):
         return False
-    for keyword in ("requires", "reads", "modifies", "ensures", "decreases"):
+    for keyword in ("reads", "decreases") if is_open else ("requires", "reads", "modifies", "ensures", "decreases"):
         ours, theirs = original.clauses(keyword), declaration.clauses(keyword)
         if keyword == "ensures" and not frozen:
             theirs = theirs[: len(ours)]

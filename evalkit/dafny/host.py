@@ -51,6 +51,10 @@ class ResolutionError(SourceError):
     pass
 
 
+class CompileError(SourceError):
+    """With no message, the fault is not the text's: it uses a feature that Dafny cannot compile to Python."""
+
+
 class DirectiveError(SourceError):
     """The text holds `#if` or the like, so Dafny would read something other than what is written."""
 
@@ -163,8 +167,16 @@ class Program:
             self.tree.learn(facts)
         return self.tree
 
-    def verify(self, total_limit: int) -> list[Any]:
+    def verify(self, total_limit: int, *, only: str = "", seed: int = 0) -> list[Any]:
         """A row for each batch of obligations, as bridge/Verifier.cs describes. Call it once."""
         self.resolve()
-        batches: list[Any] = json.loads(self._session.Verify(total_limit))
+        batches: list[Any] = json.loads(self._session.Verify(total_limit, only, seed))
         return batches
+
+    def translate(self, names: Sequence[str]) -> list[Any]:
+        """The program as Python, as bridge/Translator.cs describes. Call it once, and not with `verify`."""
+        self.resolve()
+        errors, made = json.loads(self._session.Translate(list(names)))
+        if errors or made is None:
+            raise CompileError(*errors)
+        return list(made)

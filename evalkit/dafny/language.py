@@ -2,18 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from evalkit.dafny import steps, strip, toolchain
-from evalkit.dafny.classify import Note, classify, first_category
+from evalkit import jobs
+from evalkit.dafny import code, posing, proving, spec, steps, strip
+from evalkit.dafny.proving import examine, failed
+from evalkit.dafny.workbench import workbench
 from evalkit.engine import Engine
 from evalkit.errors import InputError, suggest
-from evalkit.pool import WorkerLostError
+from evalkit.fences import fenced
+from evalkit.files import read_text
+from evalkit.relations import HOLDS
 from evalkit.task import Task
-from evalkit.verdict import Diagnostic, Verdict
+from evalkit.verdict import RELATIONS, Category, Verdict
 
-TOTAL_BATCHES = 10
-"""A reply may spend this many times the resource limit of one batch, however it splits its proof."""
+EXAMPLES = Path(__file__).parents[1] / "templates" / "dafny" / "examples"
 
 # These choose the dialect or the encoding. None skips an obligation or lifts a limit.
 SUITE_OPTIONS = frozenset(
@@ -25,75 +29,94 @@ SUITE_OPTIONS = frozenset(
 )
 
 
-def versions(engine: Engine | None = None) -> dict[str, str]:
-    """The .NET runtime has no say in a verdict."""
-    return {tool: toolchain.versions()[tool] for tool in ("dafny", "z3")}
+versions = proving.versions
 
 
 def pose(engine: Engine, task: Task, targets: Sequence[str] = (), *, comments: bool = False) -> Task:
-    """Strip `task.source`. A source that Dafny rejects gives a task with a `defect`."""
+    """Take from `task.source` what its job asks for. A source that Dafny rejects gives a task with a `defect`."""
     if task.strip not in strip.LEVELS:
         raise InputError(f'no strip level "{task.strip}". {suggest(task.strip, strip.LEVELS)}')
     for option in task.options:
         if (name := option.replace(":", "=").partition("=")[0]) not in SUITE_OPTIONS:
             raise InputError(f'a suite cannot set the Dafny option "{option}". {suggest(name, sorted(SUITE_OPTIONS))}')
     options = tuple(option for option in task.options if not option.startswith("--allow-warnings"))
-    task = replace(task, options=options)
-    key = ["pose", engine.fingerprint, task.source, task.strip, task.libraries, options, targets, comments]
-    with engine.session(steps.start) as session:
-        fields = session.cached(key, steps.pose, task, list(targets), comments, engine.rlimit)
-    return replace(task, **fields | {"assumptions": tuple(fields.get("assumptions", ()))})
+    task = replace(task, options=options, stage="", context="", hidden={})
+    if task.job == "proof":
+        return _stripped(engine, task, targets, comments)
+    whole = replace(_stripped(engine, replace(task, strip="nothing"), targets, comments), strip=task.strip)
+    if whole.defect:
+        return whole
+    arguments = whole.text, list(targets), task.job, bool(task.description)
+    whole = _updated(whole, _posed(engine, whole, posing.views, *arguments))
+    if whole.defect:
+        return whole
+    first = replace(stage(engine, whole, jobs.parts(task.job)[0], {}), stage="")
+    return replace(whole, text=first.text) if jobs.is_combined(task.job) else first
 
 
 def stage(engine: Engine, task: Task, stage: str, written: Mapping[str, str]) -> Task:
-    raise NotImplementedError
+    hidden, earlier = task.hidden, next(iter(written.values()), "")
+    if stage in RELATIONS:
+        fields = {"text": _posed(engine, task, spec.for_prover, hidden, earlier, stage), "hidden": {}}
+    elif stage == "proof" and "code" in written:
+        fields = _posed(engine, task, posing.proof_of_code, hidden, earlier)
+    elif stage == "proof":
+        fields = _posed(engine, task, posing.proof_of_spec, hidden, earlier, task.strip)
+    else:
+        view = hidden["stages"][stage]
+        asked = {"frame": view["text"], "given": earlier or view["given"], "compiled": stage == "code"}
+        fields = {"text": earlier or view["text"], "context": view["context"], "hidden": hidden | asked}
+    return _updated(replace(task, stage=stage, context=""), fields)
 
 
 def example(task: Task, number: int) -> str:
-    raise NotImplementedError
+    part = "relation" if task.stage in RELATIONS else task.stage or task.job
+    return read_text(EXAMPLES / f"{part}{number}.md").strip()
 
 
 def grade(engine: Engine, task: Task, reply: str, truncated: bool) -> Verdict:
+    part = task.stage or task.job
+    verdict = examine(engine, task, reply, truncated, verify=part != "code")
+    if part == "code" or "spec" in jobs.parts(task.job):
+        verdict = replace(verdict, spec_changed=False)
+    if not verdict.passed or part == "proof":
+        return verdict
+    if part == "code":
+        return _tested(engine, task, verdict)
+    if part == "spec":
+        return spec.judge(engine, task, verdict)
+    if verdict.body_changed:
+        return failed(verdict, Category.UNSOUND, "the statements are part of the claim, so only proof may be added")
+    return replace(verdict, relations={part: HOLDS})
+
+
+def _tested(engine: Engine, task: Task, verdict: Verdict) -> Verdict:
     with engine.session(steps.start) as session:
-        draft = session.call(steps.draft, task, reply, truncated, engine.rlimit)
-    if isinstance(draft, Verdict):
-        return draft
-    notes: list[Note] = []
-    batches: list[Any] = []
-    backstop = None
-    with engine.cache.lock(draft.digest), engine.session(steps.start) as session:
-        try:
-            key = ["review", engine.fingerprint, task.hash, draft.digest]
-            notes = session.cached(key, steps.review, task, draft.text, engine.rlimit)
-            if all(kind == "BODY_CHANGED" for kind, _, _ in notes):
-                total = TOTAL_BATCHES * engine.rlimit
-                key = ["verify", versions(), toolchain.bridge_digest(), draft.digest, task.libraries, task.options]
-                key += [toolchain.flags(engine.rlimit)[:-1], total]
-                batches = session.cached(key, steps.verify, task, draft.text, engine.rlimit, total, keep=_repeatable)
-        except WorkerLostError as lost:
-            notes, backstop = [(lost.category, str(lost), -1), *notes], lost.backstop
-    failures, declarations = classify(batches)
-    notes = failures + notes
-    return Verdict(
-        category=first_category([kind for kind, _, _ in notes]),
-        body_changed=any(kind == "BODY_CHANGED" for kind, _, _ in notes),
-        spec_changed=draft.spec_changed,
-        resource_count=sum(batch[3] for batch in batches),
-        backstop=backstop or (None if _repeatable(batches) else "wall"),
-        diagnostics=_locate(notes, draft),
-        declarations=declarations,
-        program=draft.text,
-    )
+        finding = session.call(code.test, workbench(engine, task), task.hidden, verdict.program)
+    if finding is None:
+        return verdict
+    category, reason, provisional = finding
+    if category is Category.UNTESTED and "proof" in jobs.parts(task.job):
+        return verdict
+    if provisional:
+        # Code that verifies is right, however slow it is and whatever Dafny's Python makes of it.
+        proof = stage(engine, task, "proof", {"code": verdict.program})
+        if examine(engine, proof, fenced(verdict.program, "dafny"), truncated=False).passed:
+            return verdict
+    return failed(verdict, category, reason)
 
 
-def _repeatable(batches: list[Any]) -> bool:
-    return all(batch[2] not in ("TimeOut", "OutOfMemory") for batch in batches)
+def _stripped(engine: Engine, task: Task, targets: Sequence[str], comments: bool) -> Task:
+    key = ["pose", engine.fingerprint, task.source, task.strip, task.libraries, task.options, targets, comments]
+    with engine.session(steps.start) as session:
+        return _updated(task, session.cached(key, steps.pose, task, list(targets), comments, engine.rlimit))
 
 
-def _locate(notes: list[Note], draft: steps.Draft) -> tuple[Diagnostic, ...]:
-    source, diagnostics = draft.text.split("\n"), []
-    for kind, message, token in notes:
-        line, reply_line = draft.lines[token] if token >= 0 else (None, None)
-        text = source[line - 1].strip()[:200] if line else ""
-        diagnostics.append(Diagnostic(kind=str(kind), message=message, line=line, reply_line=reply_line, source=text))
-    return tuple(diagnostics)
+def _posed(engine: Engine, task: Task, step: Any, *arguments: object) -> Any:
+    key = [step.__name__, engine.fingerprint, task.libraries, task.options, *arguments]
+    with engine.session(steps.start) as session:
+        return session.cached(key, step, workbench(engine, task), *arguments)
+
+
+def _updated(task: Task, fields: Mapping[str, Any]) -> Task:
+    return replace(task, **{**fields, "assumptions": tuple(fields.get("assumptions", task.assumptions))})

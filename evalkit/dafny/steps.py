@@ -8,14 +8,17 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from evalkit.dafny import extract, gate, hazards, host, strip, toolchain
+from evalkit.dafny import extract, gate, hazards, host, outline, strip, toolchain
 from evalkit.dafny.classify import Note
-from evalkit.dafny.stitch import Piece, stitch
+from evalkit.dafny.stitch import Asked, Piece, stitch
 from evalkit.dafny.syntax import VARIABLES, Tree
 from evalkit.errors import InputError
 from evalkit.fences import Block
 from evalkit.task import Task, digest
 from evalkit.verdict import Category, Diagnostic, Verdict, failure
+
+TOTAL_BATCHES = 10
+"""A reply may spend this many times the resource limit of one batch, however it splits its proof."""
 
 WARM_UP = """
 method M(a: array<int>) returns (r: int) ensures forall k :: 0 <= k < a.Length ==> a[k] <= r {
@@ -42,7 +45,7 @@ def start(rlimit: int) -> None:
 
 
 @lru_cache(maxsize=64)
-def _resolved(text: str, flags: tuple[str, ...], libraries: tuple[tuple[str, str], ...]) -> Tree:
+def resolved(text: str, flags: tuple[str, ...], libraries: tuple[tuple[str, str], ...]) -> Tree:
     return host.Program(text, flags, dict(libraries)).resolve()
 
 
@@ -52,7 +55,7 @@ def flags_of(task: Task, rlimit: int) -> tuple[str, ...]:
 
 def tree_of(task: Task, rlimit: int) -> Tree:
     """The task as posed, resolved."""
-    return _resolved(task.text, flags_of(task, rlimit), tuple(task.libraries.items()))
+    return resolved(task.text, flags_of(task, rlimit), tuple(task.libraries.items()))
 
 
 def pose(task: Task, targets: list[str], comments: bool, rlimit: int) -> dict[str, Any]:
@@ -74,13 +77,17 @@ def pose(task: Task, targets: list[str], comments: bool, rlimit: int) -> dict[st
     if unknown := sorted({*targets} - declared):
         raise InputError(f'task "{task.name}": the target "{unknown[0]}" is not declared in it.')
     removed = strip.proof_tokens(original, task.strip, {*targets})
+    opened = strip.helper_methods(original, {*targets}) if task.strip == "contracts" else []
+    ends = (outline.signature_end(outline.named(original)[name]) for name in opened)
+    notes = outline.with_text(original, dict.fromkeys(ends, strip.OPEN_CONTRACT))
     for reworded in ({}, _type_annotations(original)):
-        task = replace(task, text=strip.render(original, removed, comments=comments, reworded=reworded))
+        task = replace(task, text=strip.render(original, removed, comments=comments, reworded=reworded | notes))
         with suppress(host.SourceError):
             posed = tree_of(task, rlimit)
-            if gate.review(posed, original) == ([], []) or reworded:
+            if gate.review(posed, original, {*opened}) == ([], []) or reworded:
                 shown = {path: _shown(text, comments) for path, text in libraries.items()}
-                return {"text": task.text, "libraries": shown, "assumptions": hazards.assumptions(posed)}
+                fields = {"text": task.text, "libraries": shown, "assumptions": hazards.assumptions(posed)}
+                return fields | ({"hidden": {"opened": opened}} if opened else {})
     return {"text": task.text, "defect": f"it does not resolve with --strip {task.strip}; use a lower level"}
 
 
@@ -142,8 +149,15 @@ def draft(task: Task, reply: str, truncated: bool, rlimit: int) -> Draft | Verdi
     for block in others:
         with suppress(host.SourceError):
             helpers.append(extract.parse(block, flags))
-    stitching = stitch(posed, code, helpers)
+    if given := task.hidden.get("given"):
+        helpers.append(extract.Code(host.Program(given, flags).tree, 0))
+    stitching = stitch(posed, code, helpers, _asked(task))
     return _assemble(stitching.pieces(), stitching.spec_changed)
+
+
+def _asked(task: Task) -> Asked:
+    part, targets = task.stage or task.job, frozenset(task.hidden.get("targets", ()))
+    return Asked(part, targets, targets if part == "spec" else frozenset(task.hidden.get("opened", ())))
 
 
 def _line_at(text: str, offset: int) -> int:
@@ -192,9 +206,12 @@ def review(task: Task, text: str, rlimit: int) -> list[Note]:
         category = Category.UNSOUND if isinstance(error, host.DirectiveError) else Category.PARSE_ERROR
         return [(category, message, -1) for message, _ in error.messages]
     unsound, changes = list(gate.screen(posed, program.tree)), list[gate.Finding]()
+    asked = _asked(task)
+    if asked.part in ("code", "spec"):
+        unsound += gate.reserved(program.tree)
     if not unsound:
         try:
-            unsound, changes = gate.review(posed, program.resolve())
+            unsound, changes = gate.review(posed, program.resolve(), asked.opened)
         except host.ResolutionError as error:
             _program.cache_clear()
             return [(Category.RESOLUTION_ERROR, message, program.tree.token_at(at)) for message, at in error.messages]

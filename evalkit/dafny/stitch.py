@@ -5,20 +5,30 @@ the specification gains nothing. Stitching judges nothing: whatever it lets thro
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from evalkit.dafny import proof
+from evalkit.dafny import outline, proof
 from evalkit.dafny.compare import Comparison
 from evalkit.dafny.extract import LOOSE_MEMBERS, Code
 from evalkit.dafny.gate import code_role
-from evalkit.dafny.syntax import CALLABLES, FUNCTIONS, SCOPES, Address, Node, Tree
+from evalkit.dafny.syntax import CALLABLES, FUNCTIONS, IMPORTS, SCOPES, Address, Node, Tree
 
 
 class Piece(NamedTuple):
     text: str
     reply_line: int | None = None
     """The line of the reply on which it starts, if it comes from there."""
+
+
+class Asked(NamedTuple):
+    """What a reply is to write, where that is not just the proof of a whole file."""
+
+    part: str = "proof"
+    targets: frozenset[str] = frozenset()
+    """If there are any, a reply's helpers count only where its part names them."""
+    opened: frozenset[str] = frozenset()
+    """The methods whose contracts it writes."""
 
 
 class Written(NamedTuple):
@@ -29,7 +39,8 @@ class Written(NamedTuple):
 
     def piece(self, node: Node) -> Piece:
         tree = self.code.tree
-        return Piece(tree.source(node), self.code.line + tree.data.count(b"\n", 0, tree.start(node)))
+        line = self.code.line + tree.data.count(b"\n", 0, tree.start(node))
+        return Piece(tree.source(node), line if self.code.line else None)
 
 
 @dataclass
@@ -52,15 +63,16 @@ class Stitching:
         return [*pieces, Piece(self.task.data[at:].decode())]
 
 
-def stitch(task: Tree, main: Code, others: Sequence[Code]) -> Stitching:
+def stitch(task: Tree, main: Code, others: Sequence[Code], asked: Asked) -> Stitching:
     """`others` are the reply's other blocks, the latest first."""
     posed, stitching = task.declarations(), Stitching(task)
     helpers: dict[Address, list[Piece]] = {}
-    for address, written in _gather(task, main, others).items():
+    chosen = _gather(task, main, others, asked)
+    for address, written in (_in_use(task, chosen, asked) if asked.targets else chosen).items():
         if address not in posed:
             helpers.setdefault(address[:-1], []).extend([Piece("\n"), written.piece(written.node), Piece("\n")])
         elif posed[address].kind in CALLABLES:
-            _merge(stitching, posed[address], written)
+            _merge(stitching, posed[address], written, is_open=".".join(address) in asked.opened)
         elif not Comparison(set(), resolved=False).same_head(posed[address], written.node, {"Members"}):
             stitching.spec_changed = True
     for scope, pieces in helpers.items():
@@ -73,16 +85,21 @@ def stitch(task: Tree, main: Code, others: Sequence[Code]) -> Stitching:
     return stitching
 
 
-def _gather(task: Tree, main: Code, others: Sequence[Code]) -> dict[Address, Written]:
+def _gather(task: Tree, main: Code, others: Sequence[Code], asked: Asked) -> dict[Address, Written]:
     """All of the main block; from the others, the task's callables that it lacks and the helpers it names."""
     posed, chosen = task.declarations(), dict(_placed(task, main))
     spare: dict[Address, Written] = {}
+
+    def is_whole(address: Address, node: Node) -> bool:
+        contract = asked.part == "spec" and ".".join(address) in asked.targets
+        return bool(outline.clauses(node)) if contract else proof.has_body(node)
+
     for code in others:
         for address, written in _placed(task, code):
-            if written.node.kind not in CALLABLES or proof.has_body(written.node):
+            if written.node.kind not in CALLABLES or is_whole(address, written.node):
                 spare.setdefault(address, written)
     for address, written in spare.items():
-        quoted = address not in chosen or not proof.has_body(chosen[address].node)
+        quoted = address not in chosen or not is_whole(address, chosen[address].node)
         later = written.code.line > main.line and address in chosen and written.node.kind not in SCOPES
         if later or (written.node.kind in CALLABLES and quoted and (address in posed or address in chosen)):
             chosen[address] = written
@@ -92,6 +109,30 @@ def _gather(task: Tree, main: Code, others: Sequence[Code]) -> dict[Address, Wri
         if not wanted:
             return chosen
         chosen |= {address: spare[address] for address in sorted(wanted)}
+
+
+def _in_use(task: Tree, chosen: dict[Address, Written], asked: Asked) -> dict[Address, Written]:
+    """Only the part that is asked for, and the helpers that it names."""
+    posed, kept = task.declarations(), dict[Address, Written]()
+    for address, (node, code) in chosen.items():
+        if ".".join(address) in asked.targets and asked.part != "proof":
+            contract = outline.clauses(node)
+            own = contract if asked.part == "spec" else [part for part in node.children if part not in contract]
+            formals = [part for part in node.children if part.role in ("Ins", "Outs") and part not in own]
+            kept[address] = Written(replace(node, children=formals + own), code)
+        elif node.kind in IMPORTS or (address in posed and node.kind in CALLABLES and asked.part != "spec"):
+            kept[address] = Written(node, code)
+    helpers = {address: one for address, one in chosen.items() if address not in posed}
+    while True:
+        spans = ((part, code) for node, code in kept.values() for part in node.children or [node])
+        named = {word for part, code in spans for word in code.tree.tokens(part)}
+        named |= {"constructor"} if "new" in named else set()
+        named |= {word for node, code in kept.values() if node.kind not in CALLABLES for word in node.own}
+        wanted = {address for address, (node, _) in helpers.items() if node.name in named and address not in kept}
+        wanted -= {address for address in wanted if asked.part == "spec" and outline.is_method(helpers[address].node)}
+        if not wanted:
+            return {address: kept[address] for address in chosen if address in kept}
+        kept |= {address: helpers[address] for address in wanted}
 
 
 def _placed(task: Tree, code: Code) -> Iterator[tuple[Address, Written]]:
@@ -121,7 +162,7 @@ def _likeness(task: Tree, scope: Address, written: dict[Address, Node], tree: Tr
     return -sum(len({*task.tokens(ours)} - {*tree.tokens(theirs)}) for ours, theirs in pairs)
 
 
-def _merge(stitching: Stitching, original: Node, written: Written) -> None:
+def _merge(stitching: Stitching, original: Node, written: Written, *, is_open: bool) -> None:
     task, theirs = stitching.task, written.node
     if theirs.kind not in CALLABLES or (theirs.kind in FUNCTIONS) != (original.kind in FUNCTIONS):
         stitching.spec_changed = True
@@ -130,7 +171,9 @@ def _merge(stitching: Stitching, original: Node, written: Written) -> None:
     if not comparison.same_head(original, theirs, {"Attributes", "Clause", "Body", "ByMethodBody"}):
         stitching.spec_changed = True
     _merge_attributes(stitching, original, written)
-    added = [piece for clause in _merge_clauses(stitching, original, written, comparison) for piece in _line(clause)]
+    clauses = [written.piece(clause) for clause in outline.clauses(theirs, (*outline.CONTRACT, "decreases"))]
+    clauses = clauses if is_open else _merge_clauses(stitching, original, written, comparison)
+    added = [piece for clause in clauses for piece in _line(clause)]
     header = [part for part in original.children if part.role not in ("Body", "ByMethodBody")]
     body = original.part("Body")
     opening = original.last + 1 if body is None else _opening_brace(task, body, header)

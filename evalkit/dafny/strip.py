@@ -7,12 +7,13 @@ Assumptions and `decreases *` stay: they are part of the problem.
 from collections.abc import Iterator, Mapping, Set
 from itertools import pairwise
 
-from evalkit.dafny import proof
-from evalkit.dafny.hazards import hazards, holds_assumption, parts
+from evalkit.dafny import gate, outline, proof
+from evalkit.dafny.hazards import hazards, holds_assumption, parts, skipped_scopes
 from evalkit.dafny.syntax import CALLABLES, PLAIN_FUNCTIONS, Address, Node, Tree
 
 # Each level removes all that the one before it does.
-LEVELS = ("nothing", "invariant", "hints", "ghost", "lemmas", "helpers")
+LEVELS = ("nothing", "invariant", "hints", "ghost", "lemmas", "helpers", "contracts")
+OPEN_CONTRACT = " /* write this helper's contract */"
 
 # With calls, what the `ghost` level takes from a lemma. Its cases and locals are left as an outline.
 STEPS = frozenset({"CalcStmt", "ForallStmt", "HideRevealStmt"})
@@ -25,10 +26,28 @@ def proof_tokens(tree: Tree, level: str, targets: Set[str] = frozenset()) -> set
     if level == "invariant":
         pieces = [max(pieces, key=lambda piece: piece.first)] if pieces else []
     tokens = {token for piece in pieces for token in _extent(tree, piece)}
-    if level == "helpers":
-        for helper in _helpers(tree, declarations, tokens, targets):
-            tokens.update(range(helper.first, helper.last + 1))
+    if level == "contracts":
+        methods = (outline.named(tree)[name] for name in helper_methods(tree, targets))
+        tokens |= outline.extent(clause for method in methods for clause in outline.clauses(method))
+    if level in ("helpers", "contracts"):
+        tokens |= outline.extent(_helpers(tree, declarations, tokens, targets, compiled=level == "contracts"))
     return tokens
+
+
+def helper_methods(tree: Tree, targets: Set[str]) -> list[str]:
+    """The methods whose contracts the level `contracts` removes: those that a target calls, directly or not.
+
+    A contract stays if it is taken on trust, if an assumption rests on it, or if a trait or a refinement shares it.
+    """
+    roots, declarations = outline.targets(tree, sorted(targets)), outline.named(tree)
+    called, trusted = outline.reachable(tree, roots) - {*roots}, gate.feeding_assumptions(tree)
+    inherited = {node.name for node in declarations.values() if node.binding or node.parent.kind == "TraitDecl"}
+    return [
+        name
+        for name, node in declarations.items()
+        if name in called and outline.is_method(node) and node not in trusted and node.name not in inherited
+        if skipped_scopes(tree).isdisjoint(node.lineage())
+    ]
 
 
 def _pieces(tree: Tree, declaration: Node, level: str) -> Iterator[Node]:
@@ -36,7 +55,7 @@ def _pieces(tree: Tree, declaration: Node, level: str) -> Iterator[Node]:
     if body is None or level == "nothing":
         return
     lemma = proof.is_lemma(declaration)
-    if level in ("lemmas", "helpers") and lemma and not holds_assumption(tree, declaration):
+    if level in ("lemmas", "helpers", "contracts") and lemma and not holds_assumption(tree, declaration):
         yield from body.children
     labels = {node.name for node in parts(declaration) if node.kind == "Label" and node.parent.kind == "AssertStmt"}
     assumed = {node for hazard in hazards(tree, declaration) if hazard.assumes for node in hazard.node.lineage()}
@@ -78,8 +97,13 @@ def _extent(tree: Tree, piece: Node) -> range:
     return range(piece.first - (piece.role == "Els"), piece.last + 1)
 
 
-def _helpers(tree: Tree, declarations: Mapping[Address, Node], removed: Set[int], targets: Set[str]) -> list[Node]:
-    """The lemmas and ghost functions that only proof uses. One that nothing uses is a theorem, and stays."""
+def _helpers(
+    tree: Tree, declarations: Mapping[Address, Node], removed: Set[int], targets: Set[str], *, compiled: bool
+) -> list[Node]:
+    """The lemmas and functions (ghost ones, unless `compiled`) that only removed text uses.
+
+    One that nothing uses is a theorem, and stays.
+    """
     users: dict[str, set[Node | None]] = {}
     for declaration in tree.declarations().values():
         for node in parts(declaration):
@@ -91,7 +115,7 @@ def _helpers(tree: Tree, declarations: Mapping[Address, Node], removed: Set[int]
     helpers = {
         node
         for address, node in declarations.items()
-        if (proof.is_lemma(node) or (node.kind in PLAIN_FUNCTIONS and node.ghost))
+        if (proof.is_lemma(node) or (node.kind in PLAIN_FUNCTIONS and (node.ghost or compiled)))
         and node.name in users.keys() - inherited
         and ".".join(address) not in targets
         and not holds_assumption(tree, node)

@@ -1,4 +1,4 @@
-// One program on its way through Dafny: scan, parse, resolve, verify. Every answer is JSON.
+// One program on its way through Dafny: scan, parse, resolve, then verify or translate. Every answer is JSON.
 //
 // Dafny sees only the files that it is handed. No path in a program can reach the disk.
 using System;
@@ -102,9 +102,18 @@ public class Session {
     return Json.Of(Errors(), reporter.HasErrors ? null : syntax.Facts(program));
   });
 
-  public string Verify(long totalLimit) => OnLargeStack(() => Json.Of(Verifier.Run(program, totalLimit, Offset)));
+  public string Verify(long totalLimit, string only, int seed) =>
+    OnLargeStack(() => Json.Of(Verifier.Run(program, totalLimit, only, seed, Offset)));
 
-  IEnumerable<object> Errors() => reporter.AllMessagesByLevel[ErrorLevel.Error]
+  /// The compiler's errors, and what it made: null if Python lacks a feature that the program uses.
+  /// What has no body is merely left out.
+  public string Translate(string[] names) => OnLargeStack(() => {
+    var made = Translator.Run(program, names);
+    return Json.Of(Errors(unless: "has_no_body"), made);
+  });
+
+  IEnumerable<object> Errors(string unless = null) => reporter.AllMessagesByLevel[ErrorLevel.Error]
+    .Where(error => unless == null || error.ErrorId?.EndsWith(unless) != true)
     .Select(error => new object[] { error.Message, Offset(error.Range) });
 
   // A syntax error knows only its line.

@@ -15,8 +15,8 @@ static class Verifier {
   static Prelude prelude;
 
   /// A row for each batch: declaration, its offset, outcome, resource count, failures.
-  /// Once `totalLimit` is spent, the batches that remain are not run.
-  public static object[] Run(Program program, long totalLimit, Func<TokenRange, int?> offset) {
+  /// Once `totalLimit` is spent, the batches that remain are not run. Nor are those whose name lacks `only`.
+  public static object[] Run(Program program, long totalLimit, string only, int seed, Func<TokenRange, int?> offset) {
     if (engine?.Options != program.Options) {
       engine?.Dispose();
       engine = new Bpl.ExecutionEngine(program.Options, new Bpl.EmptyVerificationResultCache(), DafnyMain.LargeThreadScheduler);
@@ -28,12 +28,13 @@ static class Verifier {
       foreach (var batch in engine.GetVerificationTasks(prelude.Translate(program, module)).Result) {
         var owner = (ICanVerify)batch.ScopeToken.GetType().GetProperty("CanVerify").GetValue(batch.ScopeToken);
         if (owner.Origin.IsCopy) continue; // Inherited by refinement, and verified where it is written.
+        if (!owner.FullDafnyName.Contains(only)) continue;
         var place = offset(owner.NavigationRange);
         if (spent >= totalLimit) {
           rows.Add(new object[] { owner.FullDafnyName, place, "OverTotal", 0, Array.Empty<object>() });
           continue;
         }
-        var result = ((Bpl.Completed)batch.TryRun().Wait()).Result;
+        var result = ((Bpl.Completed)(seed == 0 ? batch : batch.FromSeed(seed)).TryRun().Wait()).Result;
         spent += result.ResourceCount;
         var failures = result.CounterExamples.Select(example => Failure(example, program.Options, offset)).ToList();
         rows.Add(new object[] { owner.FullDafnyName, place, result.Outcome.ToString(), result.ResourceCount, failures });

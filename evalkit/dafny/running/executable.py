@@ -1,0 +1,171 @@
+"""Compile a method, or its contract, and run it in the sandbox. Nothing that runs there is told what is expected."""
+
+import json
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from evalkit.dafny import host, outline, strip
+from evalkit.dafny.gate import RESERVED
+from evalkit.dafny.outline import Method
+from evalkit.dafny.running import values
+from evalkit.dafny.running.showing import Notation
+from evalkit.dafny.running.values import Json, State
+from evalkit.dafny.syntax import FUNCTIONS, Node, Tree
+from evalkit.dafny.workbench import Workbench
+from evalkit.relations import Truth
+from evalkit.sandbox import Sandbox
+
+HARNESS = Path(__file__).with_name("harness.py")
+CPU_SECONDS = 60
+UNFINISHED = "Unfinished"
+
+# The harness replaces each of these. Between `then` and `now`, the heap is as it was on entry.
+HOOKS = f"""
+predicate {RESERVED}then() {{ true }}
+function {RESERVED}now<T>(then': bool, value: T): T {{ value }}
+predicate {RESERVED}fresh<T>(objects: T) {{ true }}
+predicate {RESERVED}unchanged<T>(objects: T, field': string) {{ true }}
+predicate {RESERVED}frame<T>(objects: T, field': string) {{ true }}
+predicate {RESERVED}reach(branch: int) {{ true }}
+predicate {RESERVED}mutant(number: int) {{ false }}
+"""
+
+
+class UnrunnableError(Exception):
+    """Nothing can be learnt by running. The argument says why."""
+
+
+class Executable(NamedTuple):
+    sandboxed: bool
+    program: dict[str, Any]
+    members: dict[str, Json]
+    chooses: bool
+    """A ghost function in it makes an arbitrary choice, so a value that it computes is one of several."""
+
+    def notation(self, target: str) -> Notation:
+        return Notation(self.members[target]["inputs"], self.members[target]["outputs"], self.program["named"])
+
+    def ask(self, operation: str, calls: Iterable[Mapping[str, Any]]) -> list[Json]:
+        python = Path(sys.executable).resolve()
+        sandbox = Sandbox([Path(sys.base_prefix).resolve(), HARNESS], {"PYTHONHASHSEED": "0"}, self.sandboxed)
+        request = json.dumps([self.program, operation, list(calls)])
+        finished = sandbox.run([python, "-BPS", HARNESS], request, cpu_seconds=CPU_SECONDS)
+        if finished.status:
+            last_words = finished.errors.strip().rpartition("\n")[2] or f"it ended with status {finished.status}"
+            raise UnrunnableError(f"the compiled program did not run to its end: {last_words}")
+        return list(json.loads(finished.output))
+
+    def run(self, target: str, inputs: Sequence[State], steps: int, patience: int) -> list[State | str]:
+        """The outcome of each input or the name of its fault, until there have been `patience` faults."""
+        call = {"method": self.members[target], "inputs": inputs, "steps": steps, "mutant": -1, "patience": patience}
+        return list(self.ask("run", [call])[0]["results"])
+
+
+def compiled(bench: Workbench, text: str, names: Sequence[str]) -> Executable:
+    """Raises a SourceError if the text does not compile."""
+    program = bench.program(text)
+    files, rows, named, samples, chooses = program.translate(names)
+    named, mentioned = dict(named), values.literals(program.tree.words)
+    samples = [[name, shape, values.sample(shape, named, mentioned)] for name, shape in samples]
+    members = {row[0]: dict(zip(("owner", "name", "inputs", "outputs"), row[1:], strict=True)) for row in rows}
+    return Executable(bench.sandbox, {"files": files, "named": named, "samples": samples}, members, chooses)
+
+
+def with_hooks(tree: Tree, reworded: Mapping[int, str], removed: Iterable[int] = ()) -> str:
+    modules = [node for node in outline.named(tree).values() if node.kind == "Module" and "refines" not in node.own]
+    closings = {module.last: HOOKS + "}" for module in modules}
+    return strip.render(tree, {*removed}, comments=False, reworded={**reworded, **closings}) + HOOKS
+
+
+class Contract(NamedTuple):
+    """The contract of one method, with a compiled predicate for each clause."""
+
+    executable: Executable
+    target: str
+    clauses: dict[str, list[Json]]
+
+    def judge(
+        self, cases: Iterable[tuple[State, Sequence[State]]], steps: int
+    ) -> list[tuple[Truth | None, list[Truth | None]]]:
+        """Of each input, whether it is allowed, and of each of its outcomes, whether it is right."""
+        method, contract = self.executable.members[self.target], self.clauses | {"chooses": self.executable.chooses}
+        call = {"method": method, "contract": contract, "cases": list(cases), "steps": steps}
+        answers = self.executable.ask("judge", [call])[0]
+        return [(pre and Truth(*pre), [post and Truth(*post) for post in posts]) for pre, posts in answers]
+
+
+@lru_cache(maxsize=32)
+def contract_of(bench: Workbench, text: str, target: str) -> Contract:
+    tree = bench.tree(text)
+    method, reworded = Method(tree, target), _one_state(tree)
+    formals = {"requires": method.inputs, "modifies": method.inputs, "ensures": method.inputs | method.outputs}
+    generic = ", ".join(f"{words[0]}(!new)" for words in method.type_parameters)
+    conditions = {
+        keyword: [_reworded(tree, clause.children[-1], reworded) for clause in method.node.clauses(keyword)]
+        for keyword in ("requires", "ensures")
+    }
+    frames = [frame for frame in method.frames() if tree.tokens(frame) != ["{", "}"]]
+    conditions["modifies"] = [_framed("frame", tree, frame, reworded) for frame in frames]
+    names = {keyword: [f"{RESERVED}{keyword}{at}" for at in range(len(texts))] for keyword, texts in conditions.items()}
+    predicates = "".join(
+        f"\n{method.static}ghost predicate {name}{generic and f'<{generic}>'}({outline.declared(formals[keyword])})"
+        f" {{ {condition} }}"
+        for keyword in conditions
+        for name, condition in zip(names[keyword], conditions[keyword], strict=True)
+    )
+    words = _in_functions(tree, reworded) | outline.with_text(tree, {method.node.last: predicates})
+    scope = target.removesuffix(method.node.name)
+    wanted = [target, *(scope + name for group in names.values() for name in group)]
+    try:
+        executable = compiled(bench, with_hooks(tree, words), wanted)
+    except host.SourceError as error:
+        why = "".join(f": {message}" for message, _ in error.messages[:1])
+        raise UnrunnableError(f"the contract of `{target}` cannot be compiled{why}") from None
+    _require_values(executable, target)
+    members = {keyword: [executable.members[scope + name] for name in group] for keyword, group in names.items()}
+    return Contract(executable, target, members)
+
+
+def _require_values(executable: Executable, target: str) -> None:
+    if target not in executable.members:
+        raise UnrunnableError(f"`{target}` is not compiled")
+    for role, impossible in (("inputs", {None}), ("outputs", {None, "function"})):
+        for name, shape in executable.members[target][role]:
+            if not impossible.isdisjoint(values.kinds(shape, executable.program["named"])):
+                raise UnrunnableError(f"no values can be made for `{name}` of `{target}`")
+
+
+def _one_state(tree: Tree) -> dict[int, str]:
+    """A rewording of all that speaks of two states, in terms of the hooks."""
+    words: dict[int, str] = {}
+    for node in reversed(list(tree.root.walk())):
+        if node.kind == "OldExpr" and "@" not in node.own:
+            words |= {node.first: f"{RESERVED}now", node.first + 1: f"({RESERVED}then(), "}
+        elif node.kind == "FreshExpr" and "@" not in node.own:
+            words[node.first] = f"{RESERVED}fresh"
+        elif node.kind == "UnchangedExpr" and "@" not in node.own:
+            whole = " && ".join(_framed("unchanged", tree, frame, words) for frame in node.children)
+            words |= dict.fromkeys(outline.extent([node]), "") | {node.first: f"({whole})"}
+        elif node.kind in FUNCTIONS and "twostate" in node.own:
+            words |= {at: "" for at in range(node.first, node.name_at) if tree.words[at] == "ghost"}
+            words[tree.words.index("twostate", node.first)] = "ghost"
+            words |= {formal.first: "" for formal in node.parts("Ins") if "new" in formal.own}
+    return words
+
+
+def _in_functions(tree: Tree, reworded: Mapping[int, str]) -> dict[int, str]:
+    inside = outline.extent(node for node in outline.named(tree).values() if node.kind in FUNCTIONS)
+    return {token: word for token, word in reworded.items() if token in inside}
+
+
+def _reworded(tree: Tree, node: Node, words: Mapping[int, str]) -> str:
+    return " ".join(words.get(at, tree.words[at]) for at in range(node.first, node.last + 1))
+
+
+def _framed(hook: str, tree: Tree, frame: Node, words: Mapping[int, str]) -> str:
+    field = frame.own[-1] if "`" in frame.own else ""
+    objects = "this" if tree.words[frame.first] == "`" else _reworded(tree, frame.children[0], words)
+    return f'{RESERVED}{hook}({objects}, "{field}")'

@@ -1,0 +1,250 @@
+"""Make and alter values of Dafny's types, as JSON, from the shapes of bridge/Shapes.cs.
+
+A state is {"values": [...], "heap": [...]}. An array or an object is the index of its cell in the heap, and a cell is
+[shape, dimensions, items]. A real is [numerator, denominator], a map a list of pairs, a function [map, default], and a
+datatype [constructor, *fields].
+"""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import deepcopy
+from fractions import Fraction
+from math import prod
+from random import Random
+from typing import Any
+
+type Json = Any
+type Shape = Any
+type State = dict[str, Any]
+type Formals = Sequence[Sequence[Any]]
+"""A name and a shape for each."""
+
+NUMBER = re.compile(r"[0-9][0-9_]{0,30}(?=\.[0-9]|$)|0x[0-9a-fA-F_]{1,32}$")
+MAX_LENGTH = 1100
+MAX_DEPTH = 12
+
+
+class BottomlessError(Exception):
+    """A type, such as a class with a field of its own type, would need an endless value."""
+
+
+def literals(words: Iterable[str]) -> set[int | str]:
+    """The numbers and characters that a program mentions. Its behaviour is likely to turn on them."""
+    found: set[int | str] = set()
+    for word in words:
+        if number := NUMBER.match(word):
+            found.add(int(number[0].replace("_", ""), 16 if word.startswith("0x") else 10))
+        elif word[0] in "'\"" and word[-1] == word[0] and "\\" not in word:
+            found.update(word[1:-1])
+    return found
+
+
+def kinds(shape: Shape, named: Mapping[str, Shape], seen: frozenset[str] = frozenset()) -> Iterator[str | None]:
+    """Of a shape and all within it. None stands for a type whose values cannot be made."""
+    yield shape and shape[0]
+    parts = []
+    match shape:
+        case ["named", name] if name not in seen:
+            parts, seen = [named[name]], seen | {name}
+        case ["subset" | "array", base, _]:
+            parts = [base]
+        case ["datatype", *constructors]:
+            parts = [field for _, _, fields in constructors for field in fields]
+        case ["class", _, _, fields]:
+            parts = [field for _, _, field in fields]
+        case ["seq" | "set" | "multiset" | "map" | "function" | "nullable", *rest]:
+            parts = rest
+    for part in parts:
+        yield from kinds(part, named, seen)
+
+
+class Maker:
+    """Draws the values of one state in one style, so that they tend to be sorted, equally long or related."""
+
+    def __init__(self, random: Random, named: Mapping[str, Shape], mentioned: Iterable[int | str], size: int) -> None:
+        self.random, self.named, self.size = random, named, size
+        self.numbers = sorted(one for one in mentioned if isinstance(one, int))
+        letters = sorted(one for one in mentioned if isinstance(one, str))
+        self.letters = random.choice([["a", "b"], letters or ["a"], [*letters, *"ab"], [*letters, *"aAzZ09 _"]])
+        self.span = random.choice([1, 2, size + 1, size + 1, 10, 10, 40])
+        self.least = random.choice([0, -self.span])
+        self.ordered = random.random() < 0.4
+        self.length = random.choice([None, random.randint(0, size)])
+        self.drawn: list[int] = []
+        self.heap: list[Json] = []
+
+    def state(self, formals: Formals, heap: Sequence[Json] = ()) -> State:
+        self.heap = deepcopy(list(heap))
+        return {"values": [self.make(shape) for _, shape in formals], "heap": self.heap}
+
+    def make(self, shape: Shape, depth: int = 0) -> Json:
+        random = self.random
+        if depth > MAX_DEPTH:
+            raise BottomlessError
+        match shape:
+            case ["named", name]:
+                return self.make(self.named[name], depth)
+            case ["subset", base, _]:
+                return self.make(base, depth)
+            case ["nullable", base]:
+                return None if random.random() < 0.2 + depth / 4 else self.make(base, depth)
+            case ["bool"]:
+                return random.random() < 0.5
+            case ["char"]:
+                return random.choice(self.letters)
+            case ["int", least, beyond]:
+                return _inside(self._number(), least, beyond)
+            case ["real"]:
+                return list(Fraction(self._number(), random.choice([1, 1, 2, 10])).as_integer_ratio())
+            case ["seq" | "set" | "multiset" as kind, item]:
+                return _normal(kind, self._items(item, self._length(depth), depth))
+            case ["map", key, item]:
+                keys = self.make(["set", key], depth)
+                return _normal("map", [[one, self.make(item, depth + 1)] for one in keys])
+            case ["function", key, item]:
+                return [self.make(["map", key, item], depth), self.make(item, depth + 1)]
+            case ["datatype", *constructors]:
+                branching = [str(fields).count("'named'") for _, _, fields in constructors]
+                stop = depth >= min(self.size, 4)
+                at = random.choice([at for at, count in enumerate(branching) if not stop or count == min(branching)])
+                return [at, *(self.make(field, depth + 1) for field in constructors[at][2])]
+        return self._object(shape, depth)
+
+    def _object(self, shape: Shape, depth: int) -> int:
+        alike = [at for at, cell in enumerate(self.heap) if cell[0] == shape]
+        if alike and self.random.random() < (0.1 if depth < 4 else 1):
+            return self.random.choice(alike)
+        cell = [shape, [], []]
+        self.heap.append(cell)
+        at = len(self.heap) - 1
+        if shape[0] == "array":
+            cell[1] = [self._length(depth + shape[2] - 1) for _ in range(shape[2])]
+            cell[2] = self._items(shape[1], prod(cell[1]), depth)
+        else:
+            cell[2] = [self.make(field, depth + 1) for _, _, field in shape[3]]
+        return at
+
+    def _number(self) -> int:
+        chance = self.random.random()
+        if chance < 0.25 and self.drawn:
+            return self.random.choice(self.drawn)
+        if chance > 0.85 and self.numbers:
+            number = self.random.choice(self.numbers) * self.random.choice([1, 1, -1]) + self.random.randint(-1, 1)
+        else:
+            number = self.random.randint(self.least, self.span)
+        self.drawn.append(number)
+        return number
+
+    def _length(self, depth: int) -> int:
+        lengths = [number for number in self.numbers if 0 < number < MAX_LENGTH]
+        if not depth and lengths and self.random.random() < 0.03:
+            return self.random.choice(lengths) + self.random.randint(0, 1)
+        length = self.random.randint(0, self.size) if self.length is None else self.length
+        return min(length, 4 // depth) if depth else length
+
+    def _items(self, item: Shape, count: int, depth: int) -> list[Json]:
+        items = [self.make(item, depth + 1) for _ in range(count)]
+        order = {"int": int, "char": str, "real": lambda pair: Fraction(*pair)}.get(item[0])
+        return sorted(items, key=order) if self.ordered and order else items
+
+    def altered(self, formals: Formals, state: State, fixed: int = 0) -> State:
+        """A copy with one small change. The first `fixed` cells keep their dimensions and their constants."""
+        values, self.heap = deepcopy(state["values"]), deepcopy(state["heap"])
+        self.drawn += [int(number) for number in re.findall(r"-?\d+", json.dumps([values, self.heap])[:1000])]
+        places = [*range(len(values))] * 2 + [~at for at in range(len(self.heap)) for _ in range(1 + 2 * (at >= fixed))]
+        place = self.random.choice(places or [None])
+        if place is not None and place >= 0:
+            values[place] = self._alter(formals[place][1], values[place])
+        elif place is not None:
+            self._alter_cell(self.heap[~place], resizable=~place >= fixed)
+        return {"values": values, "heap": self.heap}
+
+    def _alter_cell(self, cell: Json, *, resizable: bool) -> None:
+        shape, dims, items = cell
+        if shape[0] == "array":
+            cell[2] = self._alter_items(shape[1], items, resizable=resizable and len(dims) == 1)
+            cell[1] = [len(cell[2])] if len(dims) == 1 else dims
+        elif fields := [at for at, (_, name, _) in enumerate(shape[3]) if resizable or not name.startswith("_")]:
+            at = self.random.choice(fields)
+            items[at] = self._alter(shape[3][at][2], items[at])
+
+    def _alter(self, shape: Shape, value: Json) -> Json:
+        random = self.random
+        match shape:
+            case ["named", name]:
+                return self._alter(self.named[name], value)
+            case ["subset", base, _]:
+                return self._alter(base, value)
+            case ["bool"]:
+                return not value
+            case ["int", least, beyond]:
+                return _inside(random.choice([value + 1, value - 1, -value, 0, self._number()]), least, beyond)
+            case ["seq" | "set" | "multiset" as kind, item]:
+                return _normal(kind, self._alter_items(item, value, resizable=True))
+            case ["map", key, item]:
+                pairs = self._alter_items(["datatype", ["", None, [key, item]]], [[0, *pair] for pair in value])
+                return _normal("map", [pair[1:] for pair in pairs])
+            case ["datatype", *constructors] if value[1:] and random.random() < 0.8:
+                at = random.randrange(1, len(value))
+                return [*value[:at], self._alter(constructors[value[0]][2][at - 1], value[at]), *value[at + 1 :]]
+            case ["array" | "class", *_] if random.random() < 0.7:
+                twins = [at for at, cell in enumerate(self.heap) if cell[0] == shape and at != value]
+                if twins and random.random() < 0.5:
+                    return random.choice(twins)
+                self.heap.append(deepcopy(self.heap[value]))
+                return len(self.heap) - 1
+        return self.make(shape, 1)
+
+    def _alter_items(self, item: Shape, items: list[Json], *, resizable: bool = True) -> list[Json]:
+        random, items = self.random, list(items)
+        ways = ["change", "change", "swap", "copy", "fill", "reverse"] * bool(items)
+        ways += (["insert", "append"] + ["drop", "repeat", "clear"] * bool(items)) * resizable
+        at, other = random.randrange(len(items) or 1), random.randrange(len(items) or 1)
+        match random.choice(ways or [""]):
+            case "change":
+                items[at] = self._alter(item, items[at])
+            case "swap":
+                items[at], items[other] = items[other], items[at]
+            case "copy":
+                items[at] = items[other]
+            case "fill":
+                items = [items[at]] * len(items)
+            case "reverse":
+                items.reverse()
+            case "insert" | "append" as way:
+                items.insert(at if way == "insert" else len(items), self.make(item, 1))
+            case "drop":
+                del items[at]
+            case "repeat":
+                items.insert(at, items[at])
+            case "clear":
+                items = []
+        return items
+
+
+def _inside(number: int, least: int | None, beyond: int | None) -> int:
+    if least is None:
+        return number
+    return max(number, 2 * least - number) if beyond is None else least + (number - least) % (beyond - least)
+
+
+def _normal(kind: str, items: list[Json]) -> list[Json]:
+    """Equal collections are equal as JSON."""
+    if kind in ("set", "map"):
+        items = list({json.dumps(item[0] if kind == "map" else item): item for item in items}.values())
+    return items if kind == "seq" else sorted(items, key=json.dumps)
+
+
+def distinct[T](items: Iterable[T]) -> list[T]:
+    return list({json.dumps(item): item for item in items}.values())
+
+
+def sample(shape: Shape, named: Mapping[str, Shape], mentioned: set[int | str]) -> list[Json]:
+    """Values to try a quantifier on, if it has no finite range."""
+    if not {None, "array", "class", "function"}.isdisjoint(kinds(shape, named)):
+        return []
+    random = Random(0)
+    made = [Maker(random, named, mentioned, 3).make(shape) for _ in range(40)]
+    near = [_inside(number, *shape[1:]) for number in range(-12, 13)] if shape[0] == "int" else []
+    return distinct(near + made)

@@ -1,0 +1,41 @@
+"""Dafny with one task's options and libraries, for the texts that evalkit makes of that task. Use it in a worker."""
+
+from typing import Any, NamedTuple
+
+from evalkit.dafny import host, steps
+from evalkit.dafny.gate import RESERVED
+from evalkit.dafny.syntax import Tree
+from evalkit.engine import Engine
+from evalkit.task import Task
+
+
+class Workbench(NamedTuple):
+    flags: tuple[str, ...]
+    libraries: tuple[tuple[str, str], ...]
+    rlimit: int
+    sandbox: bool
+
+    def tree(self, text: str) -> Tree:
+        return steps.resolved(text, self.flags, self.libraries)
+
+    def program(self, text: str) -> host.Program:
+        return host.Program(text, self.flags, dict(self.libraries))
+
+    def verify(self, text: str, *, only: str = "", seed: int = 0) -> list[Any]:
+        return self.program(text).verify(steps.TOTAL_BATCHES * self.rlimit, only=only, seed=seed)
+
+    def proves(self, text: str, only: str = RESERVED) -> bool:
+        """Whether the text resolves, and its declarations with `only` in their names verify."""
+        try:
+            return all(outcome == "Valid" for _, _, outcome, _, _ in self.verify(text, only=only))
+        except host.SourceError:
+            return False
+
+    @property
+    def brief(self) -> str:
+        """An attribute for a claim that may well be false, on which Z3 should not spend a whole batch."""
+        return f"{{:resource_limit {max(self.rlimit // 10, 1)}}}"
+
+
+def workbench(engine: Engine, task: Task) -> Workbench:
+    return Workbench(steps.flags_of(task, engine.rlimit), tuple(task.libraries.items()), engine.rlimit, engine.sandbox)
