@@ -1,4 +1,4 @@
-"""Measure evalkit against one cold `dafny verify` for each reply. docs/speed.md gives the method.
+"""Measure evalkit against one cold `dafny verify`, or `lean`, for each reply. docs/speed.md gives the method.
 
 Run it on an idle machine. Name parts to run only those.
 """
@@ -13,7 +13,8 @@ import time
 from argparse import ArgumentParser
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import cycle, islice
+from functools import partial
+from itertools import cycle, islice, product
 from pathlib import Path
 from random import Random
 
@@ -22,6 +23,7 @@ import psutil
 from bench import cold
 from evalkit import Grader, Run, Task, load_suite, pool
 from evalkit.dafny import toolchain
+from evalkit.lean import toolchain as lean_toolchain
 from scripts import dafny_eval
 from scripts.execute import one_message
 from scripts.sources import checkout
@@ -132,7 +134,28 @@ def soak(scratch: Path) -> None:
     show("5,000 verifications", f"peak MB, threads and processes {early} in the first half, then {late}", flat)
 
 
-PARTS = {part.__name__: part for part in (recorded, programs, scale, soak)}
+def lean(scratch: Path) -> None:
+    """Each proof of the `lean` suite, and the same with a last step that fails, against `lean` on the whole file."""
+    grader, program = Grader(workers=1), lean_toolchain.prefix() / "bin/lean"
+    tasks = load_suite("lean", grader=grader).values()
+    grader.grade_all((task, task.source) for task in tasks)
+    end = "  -- !benchmark @end proof\n"
+    for outcome, step, reach in (("failing", "fail", 1.5), ("passing", "skip", 4)):
+        ours, plain = 0.0, 0.0
+        for task, again in product(tasks, range(3)):
+            text = task.source.replace(end, f"  {step} -- {again}\n{end}")
+            (scratch / "plain.lean").write_text(text)
+            plain += seconds(
+                partial(subprocess.run, capture_output=True, check=False), [program, scratch / "plain.lean"]
+            )
+            ours += seconds(grader.grade, task, text)
+            if grader.grade(task, text).passed != (outcome == "passing"):
+                raise SystemExit(f"{task.name} is not {outcome}")
+        each = f"{ours / len(tasks) / 3:.2f} s each; plain {plain / len(tasks) / 3:.2f} s"
+        show(f"Lean, {outcome} proofs", f"{each}; {ours / plain:.2f}x of {reach}x", ours <= reach * plain)
+
+
+PARTS = {part.__name__: part for part in (recorded, programs, scale, soak, lean)}
 
 
 def main() -> None:

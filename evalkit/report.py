@@ -5,13 +5,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from evalkit import checks, store
+from evalkit import checks, jobs, store
+from evalkit.fences import fenced
 from evalkit.files import PathLike
 from evalkit.grader import grader_for
-from evalkit.prompts import fenced
 from evalkit.runs import Run, load_verdicts
-from evalkit.stats import SETTING, category_counts, pass_rates
+from evalkit.stats import SETTING, category_counts, pass_at_k, pass_rates, relation_rates, stage_rates
 from evalkit.task import Task
+from evalkit.verdict import UNSETTLED, Category
 
 SKIPPABLE = {"unsolvable": "not reference_verifies", "free": "not needs_proof"}
 
@@ -28,7 +29,8 @@ def report(folders: Sequence[PathLike], by: Sequence[str], skip: Sequence[str] =
         return "\n".join([*lines, "There are no verdicts to report."])
     for (suite, job, strip), part in verdicts.groupby(list(SETTING), sort=False):
         lines += ["", f"Suite {suite}, job {job}, strip {strip}: {part['task'].nunique()} tasks"]
-        searched = floor or "floor" in by or part.query("model == 'search'")["task"].nunique() == part["task"].nunique()
+        everywhere = part.query("model == 'search'")["task"].nunique() == part["task"].nunique()
+        searched = floor or "floor" in by or (everywhere and job == "proof")
         labelled = _with_floor(part, runs) if searched else part
         lines += [*_section(labelled, by), *(_floor(labelled) if searched else ()), *_unsolved(part, runs)]
     hint = "" if floor else " `--floor` adds what needs no language model."
@@ -86,14 +88,37 @@ def _section(verdicts: pd.DataFrame, by: Sequence[str]) -> Iterator[str]:
     shown = rates[[*groups, "n", "passed"]].assign(rate=_rate(rates, ""), strict=rates["strict"])
     shown = shown.assign(**{"strict rate": _rate(rates, "strict_")}, undecided=rates["undecided"])
     yield from ("", shown.to_string(index=False), "", category_counts(verdicts, groups).to_string(index=False))
-    if rates["undecided"].any():
-        yield "\nA range counts the undecided (VERIFIER_ERROR, GENERATION_ERROR) as failures, then as passes."
+    yield from _breakdowns(verdicts, groups)
+    if open_kinds := [str(category) for category in Category if category in UNSETTLED & {*verdicts["category"]}]:
+        yield f"\nA range counts the undecided ({', '.join(open_kinds)}) as failures, then as passes."
     if turns := verdicts["turn"].max():
         yield f"\nA sample passes if any of its turns does. The longest took {turns + 1}."
     if stopped := verdicts["backstop"].notna().sum():
         yield f"\n{stopped} verdicts met the wall clock or the memory cap, and may differ on another machine."
     if assuming := list(verdicts.query("task_assumes")["task"].unique()):
         yield f"\nThese tasks hold assumptions, which a pass takes on trust: {_some(assuming)}."
+
+
+def _breakdowns(verdicts: pd.DataFrame, groups: list[str]) -> Iterator[str]:
+    """By stage and by relation where the job has them, and pass@k where every task has the samples."""
+    job = verdicts["job"].iloc[0]
+    if jobs.is_combined(job):
+        yield from ("", _table(stage_rates(verdicts, groups), [*groups, "stage", "n", "passed"]))
+    if "spec" in jobs.parts(job):
+        rates = relation_rates(verdicts, groups)
+        yield from (
+            "",
+            _table(rates.assign(proved=rates["proved"].map("{:.1%}".format)), [*groups, "relation", "n", "proved"]),
+        )
+    most = int(verdicts["sample"].max()) + 1
+    if most > 1 and len(rates := pass_at_k(verdicts, sorted({1, min(5, most), most}), groups).dropna(subset="rate")):
+        yield from ("\npass@k, with intervals over tasks:\n", _table(rates, [*groups, "k"]))
+    if "calls_spec" in verdicts and (flagged := verdicts["calls_spec"].sum()):
+        yield f"\nIn {flagged} verdicts the code only calls a function of the specification."
+
+
+def _table(rates: pd.DataFrame, columns: list[str]) -> str:
+    return rates[columns].assign(rate=_rate(rates, "")).to_string(index=False)
 
 
 def _rate(rates: pd.DataFrame, prefix: str) -> list[str]:

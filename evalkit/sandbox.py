@@ -19,7 +19,7 @@ from evalkit.files import in_environment
 
 SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/etc/ld.so.cache")
 SCRATCH = "/scratch"
-MAX_BYTES = 256 << 20
+MAX_BYTES = 128 << 20
 """Of the scratch folder, and of any one file, the output included."""
 ISOLATION = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL", "--clearenv")
 # Past the soft limit on processor time comes SIGXCPU, and a second later SIGKILL.
@@ -63,7 +63,7 @@ class Sandbox:
             ).returncode
             output.seek(0)
             errors.seek(0)
-            return Finished(status, output.read(), errors.read(10_000))
+            return Finished(status, output.read(), errors.read())
 
     def command(
         self, arguments: Sequence[str | Path], *, cpu_seconds: int = 0, scratch: Path | None = None

@@ -12,8 +12,10 @@ from evalkit.lean import driver, toolchain
 from evalkit.lean.problem import Problem, imports_of
 from evalkit.task import digest
 
+DEFAULT_HEARTBEATS = 200_000
+"""Lean's own limit for a command."""
 RLIMIT_PER_HEARTBEAT = 50
-"""So the default resource limit gives Lean's default of 200,000 heartbeats for a command."""
+"""So the default resource limit gives that."""
 ANSWER = "Evalkit.answer"
 HASHED = re.compile("Hash(Map|Set)")
 
@@ -52,7 +54,7 @@ class Compiler:
             first = (
                 "" if modules else " ".join(f"import {one}" for one in ["EvalkitRenamed", *stand_ins, *problem.imports])
             )
-            module = self._compile(name, f"{first} {text}", modules, trusted=True, heartbeats=200_000)
+            module = self._compile(name, f"{first} {text}", modules, trusted=True, heartbeats=DEFAULT_HEARTBEATS)
             if not module.declarations:
                 reason = next((note["text"] for note in module.notes if note["kind"] != "warning"), "Lean crashed")
                 raise RejectedTaskError(("in its tests, " if name == "Cases" else "") + " ".join(reason.split())[:300])
@@ -84,15 +86,13 @@ class Compiler:
     def run(self, modules: Sequence[Module], arguments: Sequence[str], cpu_seconds: int) -> dict[str, Any]:
         """Run the `Evalkit.main` of the modules on these constants."""
         limit = min(cpu_seconds, self.cpu_limit)
-        return self._execute("run", "", modules, cpu_seconds=limit, roots=arguments, heartbeats=200_000)[1]
+        return self._execute("run", "", modules, cpu_seconds=limit, roots=arguments, heartbeats=DEFAULT_HEARTBEATS)[1]
 
-    def branches(self, text: str, given: Module) -> list[list[int]]:
-        """Where each branch of the code in a text starts and ends, in bytes, and whether it is a `do` sequence."""
-        outcome = self._execute("branches", text, [given], heartbeats=200_000)[1]
-        shift = len(_importing("", [given]).encode())
-        return [
-            [start - shift, end - shift, kind] for line in outcome["lines"] for start, end, kind in line["branches"]
-        ]
+    def branches(self, text: str, given: Module) -> list[int]:
+        """The byte at which each branch of the code in a text starts."""
+        outcome = self._execute("branches", text, [given], heartbeats=DEFAULT_HEARTBEATS)[1]
+        shift = len(_importing("", [given]))
+        return [start - shift for line in outcome["lines"] for start, *_ in line["branches"]]
 
     def audit(self, modules: Sequence[Module], claims: Iterable[Sequence[str]], *roots: str) -> list[str] | None:
         """The auditor's reason for refusing and its detail, or None."""

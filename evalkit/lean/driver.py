@@ -46,9 +46,10 @@ def execute(setup: Setup, action: str, request: str, oleans: Oleans, cpu_seconds
         with suppress(ValueError, RecursionError):
             lines += [found] if isinstance(found := json.loads(line), dict) else []
     if not lines or "ready" not in lines[0]:
-        raise RuntimeError(f"Lean would not start: {finished.errors.strip() or finished.status}")
+        raise RuntimeError(f"Lean would not start: {finished.errors[:300].strip() or finished.status}")
+    traces = sorted({line for line in finished.errors.split("\n") if line.startswith("branch ")})[:1000]
     ended = "time" if finished.out_of_time else "crash" if finished.status else "done"
-    return {"lines": lines[1:], "ended": ended, "olean": olean, "errors": finished.errors[-300:].strip()}
+    return {"lines": lines[1:], "ended": ended, "olean": olean, "traces": traces}
 
 
 @lru_cache(maxsize=32)
