@@ -31,10 +31,8 @@ class Listing:
     """The diagnostics that point at no line shown."""
     omitted: int
     """Characters."""
-
-    @property
-    def differs(self) -> bool:
-        return any(line.sign != " " for line in self.lines)
+    is_same: bool = False
+    """It was compared with another text, and no difference was found in the whole of it."""
 
     def parts(self) -> Iterator[tuple[bool, list[Line]]]:
         """Stretches of lines, and whether each is long and far from every mark, so that it can be folded."""
@@ -53,7 +51,19 @@ def listing(text: str, notes: Iterable[Diagnostic] = (), *, at: str = "line", ag
     for diagnostic in notes:
         number = getattr(diagnostic, at)
         (lines[number - 1].notes if number and 0 < number <= len(lines) else unplaced).append(diagnostic)
-    return Listing(lines if against is None else _compared(_split(against)[0], lines), unplaced, omitted)
+    if against is None:
+        return Listing(lines, unplaced, omitted)
+    lines = _compared(_split(against)[0], lines)
+    return Listing(lines, unplaced, omitted, not omitted and all(line.sign == " " for line in lines))
+
+
+def additions(part: str, whole: str) -> Listing:
+    """`part`, with a mark on each line that is nowhere in `whole`."""
+    shown, known = listing(part), {"", *map(_bare, whole.split("\n"))}
+    for line in shown.lines:
+        line.sign = " " if _bare(line.text) in known else "+"
+    shown.is_same = not shown.omitted and all(line.sign == " " for line in shown.lines)
+    return shown
 
 
 def _split(text: str) -> tuple[list[str], int]:

@@ -81,7 +81,8 @@ def test_a_long_text_is_cut_and_loses_no_diagnostic():
 
 
 def test_layout_is_no_difference():
-    assert not listing("a  b\r\n\r\n    c\r\n", against="a b\nc").differs
+    assert listing("a  b\r\n\r\n    c\r\n", against="a b\nc").is_same
+    assert not listing("a b", against="ab").is_same
 
 
 LINES = st.lists(st.sampled_from(["a", "b", "c", "}"]))

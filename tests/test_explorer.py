@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -114,6 +115,34 @@ def test_stages_relations_and_provers(tmp_path):
     choose(explorer, category="")
     explorer.choice.index = 3
     assert choose(explorer).shown.count("1 both") == 2
+
+
+def test_what_a_stage_was_given_is_not_the_replys_addition(tmp_path):
+    given = [{"role": "user", "content": "Prove:\n```\nearlier code\n```"}]
+    told = [*given, {"role": "assistant", "content": "proof"}, {"role": "user", "content": "proof"}]
+    turns = dict.fromkeys([(0, 0), (0, 1)], Verdict(category=FAIL.category, stages={"proof": FAIL}))
+    text = "```\nposed\nearlier code\nproof\n```"
+    replies = [
+        {"stage": "proof", "turn": turn, "text": text, "messages": sent} for turn, sent in enumerate([given, told])
+    ]
+    page = choose(Explorer(scripted(tmp_path, turns, replies, job="code+proof")))
+    assert [line for line in page.lines if " + " in line] == ["3 + proof"] * 2
+
+
+def test_a_lean_reply_is_not_said_to_remove_the_rest_of_the_task(tmp_path, grader, jsonl):
+    (task,) = evalkit.load_suite("lean", problems=["overlap"], job="code", grader=grader).values()
+    text = f"```lean\n{task.text.replace('sorry', 'noSuchName')}```"
+    replies = jsonl(tmp_path / "replies.jsonl", [{"task": "overlap", "text": text}])
+    page = choose(
+        Explorer(
+            evalkit.rescore(replies, suite="lean", job="code", out=tmp_path / "run", grader=grader, progress=False)
+        )
+    )
+    assert [line.split(maxsplit=1)[1] for line in page.shown if line.split()[1:2] == ["+"]] == ["+ noSuchName"]
+    shown = page.shown[page.shown.index("What was checked") :]
+    assert not any(line.startswith("- ") for line in shown)
+    (below,) = [after for line, after in pairwise(shown) if line.split()[1:] == ["noSuchName"]]
+    assert (below[0], "noSuchName" in below) == ("^", True)
 
 
 def test_filters_and_pages_reach_every_verdict(tmp_path):

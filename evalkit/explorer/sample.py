@@ -1,13 +1,14 @@
 """One sample as a page: for each turn and stage, what was asked, what came back, and what became of it."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
-from evalkit import fences
+from evalkit import fences, jobs
 from evalkit.display import render
 from evalkit.errors import InputError
 from evalkit.explorer.index import Index
-from evalkit.listing import Listing, listing
+from evalkit.listing import Listing, additions, listing
 from evalkit.runs import Run
 from evalkit.store import Key, Row
 from evalkit.task import Task
@@ -15,6 +16,12 @@ from evalkit.verdict import Category, Diagnostic, Verdict, from_record
 
 WHOLE = ""
 """The only stage of a job that has one."""
+
+
+class Difference(NamedTuple):
+    title: str
+    shown: Listing
+    is_open: bool = True
 
 
 class Step(NamedTuple):
@@ -30,8 +37,7 @@ class Step(NamedTuple):
     """`messages` holds only what was added since the stage was last asked."""
     text: Listing
     unplaced: list[Diagnostic]
-    differences: list[tuple[str, Listing, bool]]
-    """Each with its title, and whether it starts unfolded."""
+    differences: list[Difference]
 
 
 class Turn(NamedTuple):
@@ -76,14 +82,10 @@ def _step(task: Task, verdict: Verdict | None, reply: Row | None, before: Step |
     earlier = (before and before.reply and before.reply.get("messages")) or []
     is_repair = bool(earlier) and len(messages) > len(earlier) + 1 and messages[: len(earlier)] == earlier
     checked, diagnostics = (verdict.program, verdict.diagnostics) if verdict else ("", ())
-    program = listing(checked, diagnostics, against=task.text if checked else None)
-    differences = [("What was checked, against the task", program, True)] if checked else []
-    # The task's own contract is put back before checking, so only the reply shows what was done to it.
-    if verdict and (verdict.spec_changed or not checked) and (code := _code(text, task)):
-        differences.append(("The reply's code, against the task", listing(code, against=task.text), True))
+    program, differences = _differences(task, verdict, text, messages) if verdict else (listing(""), [])
     if reply and checked and before and before.verdict and before.verdict.program:
         since = listing(checked, against=before.verdict.program)
-        differences.append(("What was checked, against the attempt before", since, False))
+        differences.append(Difference("What was checked, against the attempt before", since, is_open=False))
     return Step(
         verdict=verdict,
         reply=reply,
@@ -94,6 +96,27 @@ def _step(task: Task, verdict: Verdict | None, reply: Row | None, before: Step |
         unplaced=program.unplaced,
         differences=differences,
     )
+
+
+def _differences(task: Task, verdict: Verdict, reply: str, messages: list[Row]) -> tuple[Listing, list[Difference]]:
+    """The listing of what was checked, and the listings that show how it and the reply depart from the task."""
+    checked, code = verdict.program, _code(reply, task)
+    if task.language == "dafny" and not jobs.is_combined(task.job):
+        program = listing(checked, verdict.diagnostics, against=task.text if checked else None)
+        shown = [Difference("What was checked, against the task", program)] if checked else []
+        # The task's own contract is put back before checking, so only the reply shows what was done to it.
+        if code and (verdict.spec_changed or not checked):
+            shown.append(Difference("The reply's code, against the task", listing(code, against=task.text)))
+        return program, shown
+    # A stage, or any reply in Lean, is checked apart from the rest of the task, which it has not thereby removed.
+    program = listing(checked, verdict.diagnostics)
+    # Only its prompt records how a stage was posed.
+    opening = [str(message["content"]) for message in takewhile(lambda one: one["role"] != "assistant", messages)]
+    posed = "\n".join([task.text, *(opening if jobs.is_combined(task.job) else ())])
+    shown = [Difference("What the reply's code adds to the task", additions(code, posed))] if code else []
+    if checked:
+        shown.append(Difference("What was checked", program, any(line.notes for line in program.lines)))
+    return program, shown
 
 
 def _code(reply: str, task: Task) -> str:
