@@ -23,8 +23,8 @@ MARKUP = "=x|<b>$\\y_$"
 pytestmark = pytest.mark.filterwarnings("error")
 
 
-def analyse(name, **parameters):
-    """Run a notebook's cells as papermill lays them out, and return their variables. No figure is kept."""
+def analyse(name, stop=None, /, **parameters):
+    """Run a notebook's code cells, or the first `stop`, as papermill lays them out. Returns their variables."""
     (path,) = chosen([name])
     cells = parameterize_notebook(load_notebook_node(str(path)), parameters).cells
     variables = {"In": [""], "display": repr}
@@ -33,7 +33,7 @@ def analyse(name, **parameters):
         patch.setattr(figures, "save", lambda *_: None)
         patch.setattr(notebook, "get_ipython", lambda: SimpleNamespace(user_ns=variables))
         with suppress(SystemExit):
-            for source in (cell.source for cell in cells if cell.cell_type == "code"):
+            for source in [cell.source for cell in cells if cell.cell_type == "code"][:stop]:
                 variables["In"].append(source)
                 exec(source, variables)
     return variables
@@ -133,9 +133,9 @@ def test_the_audit_scores_runs_on_its_fair_tasks_only(simulated, suite, units):
 
 
 @pytest.mark.parametrize("path", chosen([]), ids=lambda path: path.stem)
-def test_every_notebook_refuses_a_misspelt_parameter(path):
+def test_every_notebook_refuses_a_misspelt_parameter_before_any_work(path):
     with pytest.raises(InputError, match='no parameter "rnus"'):
-        analyse(path.stem, rnus=["a"])
+        analyse(path.stem, 3, rnus=["a"])
 
 
 @pytest.mark.parametrize(
