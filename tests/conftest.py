@@ -10,6 +10,7 @@ from evalkit import Grader, load_suite
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"
+HALF = ROOT / "calibration/lean/tasks/half"
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -77,3 +78,33 @@ def jsonl():
         return path
 
     return write
+
+
+@pytest.fixture(scope="session")
+def half(grader):
+    """A small Lean task, posed for a job: half of an even number."""
+    return lambda job: load_suite(HALF, job=job, grader=grader)["half"]
+
+
+def marked(**sections):
+    """A Lean reply with these parts."""
+    parts = (f"-- !benchmark @start {name}\n{text}\n-- !benchmark @end {name}" for name, text in sections.items())
+    return "```lean\n" + "\n".join(parts) + "\n```"
+
+
+def lean_task(folder, *, parameters, returns, tests=(), rejects=(), **sections):
+    """Write a task `f` in VERINA's layout. A test is its inputs, its output and some wrong ones."""
+    folder.mkdir(parents=True)
+    signature = [{"param_name": name, "param_type": kind} for name, kind in parameters.items()]
+    files = {
+        "task.json": {"signature": {"name": "f", "parameters": signature, "return_type": returns}},
+        "test.json": [
+            {"input": dict(zip(parameters, inputs, strict=True)), "expected": right, "unexpected": wrong}
+            for inputs, right, wrong in tests
+        ],
+        "reject_inputs.json": [{"input": dict(zip(parameters, inputs, strict=True))} for inputs in rejects],
+    }
+    for name, value in files.items():
+        (folder / name).write_text(json.dumps(value))
+    (folder / "task.lean").write_text(marked(**{"precond": "True"} | sections).strip("`").removeprefix("lean"))
+    return folder

@@ -13,7 +13,7 @@ def test_every_category_has_a_probe_that_gets_it():
 
 
 def test_every_case_gets_its_scores(grader):
-    cases = checks.guardtest(grader)
+    cases = checks.guardtest(grader, language="dafny")
     assert cases.query("not ok").to_dict("records") == []
     assert cases.groupby("kind").size().min() > 30
     replies = {path.name for path in (checks.CALIBRATION / "dafny/replies").glob("*.dfy")}
@@ -31,7 +31,7 @@ def test_guardtest_notices_a_wrong_score(grader, tmp_path, monkeypatch):
             ]
         )
     monkeypatch.setattr(checks, "CALIBRATION", tmp_path)
-    assert checks.guardtest(grader)["ok"].tolist() == [False, False]
+    assert checks.guardtest(grader, language="dafny")["ok"].tolist() == [False, False]
 
 
 def test_references_pass_and_controls_fail(grader):

@@ -66,6 +66,9 @@ def _compiled(compiler: Compiler, problem: Problem, found: Found) -> Verdict:
 def _judged(compiler: Compiler, problem: Problem, verdict: Verdict, asked: Sequence[str]) -> Verdict:
     on = proofs.setting(compiler, problem, "spec", RELATIONS[0])
     lines, ended = evaluate(compiler, problem, on.modules[-1], on.arguments)
+    if lines and lines[0].get("refused", "").startswith("import"):
+        clash = Diagnostic(kind=Category.RESOLUTION_ERROR, message=lines[0]["refused"])
+        return replace(verdict, category=Category.RESOLUTION_ERROR, diagnostics=(clash,))
     cases = list(cases_of(problem, lines))
     tested = {relation: relations.by_cases(relation, cases) for relation in asked}
     if {"done": "tests"} not in lines:

@@ -43,7 +43,8 @@ def extract(
     loose: list[Command] = []
     for block in blocks:
         for name, passage in source.sections(block):
-            if not name:
+            # Some replies mark a whole declaration, and not only its body.
+            if not name or (name in wanted and any(one.name == wanted[name] for one in source.commands(passage))):
                 loose += source.commands(passage)
             elif source.masked(passage.text).split() not in ([], ["sorry"]) or name not in sections:
                 sections[name] = passage

@@ -53,6 +53,6 @@ def answer(name: str) -> str:
 def module(compiler: Compiler, found: Found, opens: str, passages: Iterable[Passage | str]) -> Text:
     """An import that is not at hand, such as Mathlib's without a Lake project, is left out."""
     imports = (f"import {name}" for name in sorted({*found.imports[:100]}) if compiler.setup.has(name))
-    text, origins = source.joined([*imports, opens, NAMESPACE, *passages])
+    text, origins = source.joined([*imports, NAMESPACE, opens, *passages])
     most = MOST_HEARTBEATS * compiler.heartbeats
     return Text(HEARTBEATS.sub(lambda option: f"{option[1]}{min(int(option[2]) or most, most)}", text), origins)

@@ -1,0 +1,124 @@
+"""Reading tasks and replies, and making prompts. None of this starts Lean."""
+
+import shutil
+from dataclasses import asdict
+
+import pytest
+from conftest import HALF, ROOT, marked
+
+from evalkit import InputError, Task, jobs
+from evalkit.lean import language, layout, source
+from evalkit.lean.extract import extract
+from evalkit.lean.problem import parse
+from evalkit.lean.source import Passage
+from evalkit.prompts import JOB_PROMPTS, ask, find_prompt
+
+SECRETS = {
+    "code": ["nearestUpTo"],
+    "spec": ["0 < a.size", "result < a.size"],
+    "proof": ["nearestUpTo_nearest", "h_size"],
+}
+
+
+def unchecked(folder, job):
+    fields = layout.read(folder / "task.lean")
+    hidden = asdict(parse(fields["source"], fields["hidden"]))
+    return Task(name="task", text="", language="lean", job=job, **fields | {"hidden": hidden})
+
+
+@pytest.mark.parametrize("job", jobs.JOBS)
+def test_no_prompt_shows_a_part_that_is_asked_for(job):
+    task, asked = unchecked(ROOT / "solutions/lean/nearest_index", job), jobs.parts(job)
+    for stage in asked:
+        earlier = jobs.builds_on(job, stage)
+        posed = language.stage(None, task, stage, {earlier: "namespace Reply\ndef mine := 1"} if earlier else {})
+        # The last stage must show the contract that it proves, which is too late to help in writing one.
+        hidden = [part for part in asked if (stage, part) != ("proof", "spec") or earlier == "spec"]
+        for prompt in JOB_PROMPTS:
+            (message,) = ask(find_prompt(prompt, posed), posed)
+            assert [word for part in hidden for word in SECRETS[part] if word in message["content"]] == []
+            assert message["content"].count("A right answer") == prompt.count("oneshot") + 2 * prompt.count("fewshot")
+            assert ("def mine" in message["content"]) == bool(earlier)
+
+
+@pytest.mark.parametrize(("job", "other"), [("code", "spec"), ("spec", "code")])
+def test_only_an_informed_prompt_shows_the_other_part(job, other):
+    posed = language.stage(None, unchecked(ROOT / "solutions/lean/nearest_index", job), job, {})
+    base, informed = (ask(find_prompt(name, posed), posed)[0]["content"] for name in ("base", "informed"))
+    for word in [*SECRETS[other], "def distance"]:
+        assert (word in base, word in informed) == (False, True)
+
+
+def test_comments_and_literals_hide_no_command_and_make_none():
+    text = "/- a /- nested -/\ndef no := 1 -/\ndef a := \"\ndef no -- \"\n/-- doc -/\n@[simp]\ndef b' := '\"'\nopen Nat in\ntheorem c : True := trivial"
+    found = source.commands(Passage(text, 1))
+    assert [(one.keyword, one.name) for one in found] == [("def", "a"), ("def", "b'"), ("theorem", "c")]
+    assert "doc" in found[1].passage.text
+    assert "doc" not in source.without_comments(text)
+    assert 'def no -- "' in source.without_comments(text)
+
+
+def test_a_mutual_block_is_one_command():
+    found = source.commands(Passage("mutual\ndef a := b\ndef b := a\nend\ndef c := 1"))
+    assert [one.keyword for one in found] == ["mutual", "def"]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        marked(code="  n / 2"),
+        marked(code="  n / 3") + "\nOr rather:\n" + marked(code="  n / 2"),
+        "<think>" + marked(code="  n / 3") + "</think>" + marked(code="  n / 2", proof="  n / 3"),
+        marked(code="def f (n : Nat) : Nat := n / 2"),
+        "```\nn / 2\n```",
+        "-- !benchmark @start code\n  n / 2\n",
+        "Here it is.\n\ndef f (n : Nat) : Nat := n / 2\n\nThis halves it.",
+        "```lean4\nnamespace Mine\ndef unused := 1\ndef f (n : Nat) : Nat := n / 2\nend Mine\n```",
+    ],
+)
+def test_the_code_is_found(reply):
+    part = extract(reply, {"code": "f"}, (), (), bare=True).parts["code"]
+    assert (part.body.text.strip(), "".join(helper.text for helper in part.helpers)) == ("n / 2", "")
+
+
+@pytest.mark.parametrize("reply", ["", "I cannot do this.", marked(proof="rfl"), marked(code="  -- later"), "```\n```"])
+def test_no_code_is_found(reply):
+    assert extract(reply, {"code": "f"}, (), (), bare=True).parts == {}
+
+
+def test_a_helper_is_taken_from_an_earlier_block():
+    reply = "```lean\ndef two := 3\n```\n```lean\ndef two := 2\n```\n```lean\ndef f (n : Nat) := n / two\n```"
+    assert [one.text.strip() for one in extract(reply, {"code": "f"}, (), ()).parts["code"].helpers if one.text] == [
+        "def two := 2"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("value", "kind", "written"),
+    [
+        ('a"\\\n', "String", '"a\\"\\\\\\x0a"'),
+        ("'", "Char", "'\\''"),
+        (True, "Bool", "true"),
+        (-3, "Int", "-3"),
+        ([["a"], []], "Array (List String)", '#[["a"], []]'),
+        ("#[1]", "Array Int", "#[1]"),
+    ],
+)
+def test_values_become_literals(value, kind, written):
+    assert layout.literal(value, kind) == written
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "message"),
+    [
+        ("task.json", "{", "task.json: Invalid JSON"),
+        ("task.json", '{"signature": {"name": "a b"}}', "at `signature.name`"),
+        ("test.json", '[{"input": {}, "expected": 1}]', 'no value for "n"'),
+        ("test.json", '[{"input": {"n": 1}}]', "at `0.expected`"),
+    ],
+)
+def test_a_bad_file_is_named(tmp_path, file, text, message):
+    shutil.copytree(HALF, tmp_path, dirs_exist_ok=True)
+    (tmp_path / file).write_text(text)
+    with pytest.raises(InputError, match=message):
+        layout.read(tmp_path / "task.lean")
