@@ -54,7 +54,7 @@ class Compiler:
             first = (
                 "" if modules else " ".join(f"import {one}" for one in ["EvalkitRenamed", *stand_ins, *problem.imports])
             )
-            module = self._compile(name, f"{first} {text}", modules, trusted=True, heartbeats=DEFAULT_HEARTBEATS)
+            module = self._compile(name, f"{first}\n{text}", modules, trusted=True, heartbeats=DEFAULT_HEARTBEATS)
             if not module.declarations:
                 reason = next((note["text"] for note in module.notes if note["kind"] != "warning"), "Lean crashed")
                 raise RejectedTaskError(("in its tests, " if name == "Cases" else "") + " ".join(reason.split())[:300])
@@ -153,7 +153,7 @@ def _is_note(note: object) -> bool:
 
 
 def _importing(text: str, modules: Iterable[Module]) -> str:
-    """On the text's first line, so that its lines keep their numbers."""
+    """On the text's first line, so that its lines keep their numbers. That line must not start a declaration."""
     return "".join(f"import {module.name} " for module in modules) + text
 
 

@@ -12,7 +12,7 @@ CUT = "\n-- The function itself.\n"
 
 def unreached(compiler: Compiler, problem: Problem) -> list[str] | None:
     """Each by its line in its section, or None if the traced code does not compile or end."""
-    text = problem.sections.get("code_aux", "") + f"{CUT}{problem.header('code')}\n" + problem.sections["code"]
+    text = "\n" + problem.sections.get("code_aux", "") + f"{CUT}{problem.header('code')}\n" + problem.sections["code"]
     if not problem.tests or not re.search(r"\bif\b|=>", source.masked(text)):
         return []
     (given,) = compiler.trusted(problem, trusted.for_code(problem))
@@ -36,5 +36,5 @@ def unreached(compiler: Compiler, problem: Problem) -> list[str] | None:
 
 def _place(before: str) -> str:
     helpers, cut, code = before.partition(CUT)
-    lines = (code.partition(":=\n")[2] if cut else helpers).split("\n")
+    lines = (code.partition(":=\n")[2] if cut else helpers[1:]).split("\n")
     return f"line {len(lines)}, column {len(lines[-1]) + 1} of {'code' if cut else 'code_aux'}"
