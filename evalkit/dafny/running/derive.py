@@ -77,7 +77,7 @@ def derive(subject: Subject) -> Derived:
     if not allowed:
         raise UnrunnableError(f"no input was found that meets the precondition of `{subject.target}`")
     near = [next(makers).altered(notation.inputs, random.choice(allowed)) for _ in range(DRAWS)]
-    inputs = sorted(values.distinct(inputs + _screened(contract, near)), key=lambda pair: size(pair[0]))
+    inputs = sorted(values.distinct(inputs + _screened(contract, near)), key=lambda pair: (size(pair[0]), str(pair[0])))
     chosen = _spread([state for state, truth in inputs if truth.value], TESTS)
     tests = list(map(Test, chosen, _results(subject, chosen)))
     return Derived(contract, notation, inputs, [test for test in tests if test.result != UNFINISHED] or tests[:1])

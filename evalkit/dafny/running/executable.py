@@ -1,6 +1,7 @@
 """Compile a method, or its contract, and run it in the sandbox. Nothing that runs there is told what is expected."""
 
 import json
+import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
@@ -21,6 +22,8 @@ from evalkit.sandbox import Sandbox
 HARNESS = Path(__file__).with_name("harness.py")
 CPU_SECONDS = 60
 UNFINISHED = "Unfinished"
+# What the compiler writes in place of a declaration that has no body.
+LEFT_OUT = re.compile(r"^ */\* Compilation error: .*\*/$", re.MULTILINE)
 
 # The harness replaces each of these. Between `then` and `now`, the heap is as it was on entry.
 HOOKS = f"""
@@ -68,6 +71,7 @@ def compiled(bench: Workbench, text: str, names: Sequence[str]) -> Executable:
     """Raises a SourceError if the text does not compile."""
     program = bench.program(text)
     files, rows, named, samples, chooses = program.translate(names)
+    files = [(name, LEFT_OUT.sub("", code)) for name, code in files]
     named, mentioned = dict(named), values.literals(program.tree.words)
     samples = [[name, shape, values.sample(shape, named, mentioned)] for name, shape in samples]
     members = {row[0]: dict(zip(("owner", "name", "inputs", "outputs"), row[1:], strict=True)) for row in rows}
