@@ -1,0 +1,34 @@
+"""The `search` model for Lean: the first script of the portfolio that proves the task."""
+
+from textwrap import indent
+
+from evalkit.engine import Engine
+from evalkit.lean import posing, proofs, stitch, tactics
+from evalkit.lean.compiler import compiling
+from evalkit.lean.problem import problem_of
+from evalkit.lean.search.portfolio import for_proof
+from evalkit.task import Task
+from evalkit.verdict import RELATIONS
+
+HEARTBEATS = 24_000
+"""For one proof, in equal shares among its scripts."""
+
+
+def search(engine: Engine, task: Task) -> str:
+    """If none does, or the stage asks for no proof, the task as it is. It never sees the reference's proof."""
+    stage, problem = task.stage or task.job, problem_of(task)
+    if task.defect or stage not in ("proof", *RELATIONS):
+        return task.text
+    name, statement = posing.statements(problem, task.job, stage)["proof"]
+    scripts = list(for_proof(problem, task.text)) if stage == "proof" else tactics.for_relation(problem, stage)
+    heartbeats = HEARTBEATS // len(scripts) if stage == "proof" else tactics.HEARTBEATS
+    attempts = [f"theorem {name} {statement} := by\n{_failing_fast(one)}\n{stitch.answer(name)}" for one in scripts]
+    with compiling(engine) as compiler:
+        on = proofs.setting(compiler, problem, task.job, stage)
+        found, _ = compiler.attempts(f"{on.opens}\n{posing.NAMESPACE}", [attempts], on.modules, heartbeats)
+    return posing.marked("proof", indent(scripts[found[0][0]], "  ")) if found else task.text
+
+
+def _failing_fast(script: str) -> str:
+    """Under `first`, Lean neither goes on to the other goals after an error nor prints the one that failed."""
+    return f"  first\n  |\n{indent(script, '    ')}\n    done\n  | fail"
