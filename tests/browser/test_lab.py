@@ -4,12 +4,12 @@ import json
 import os
 import re
 import shutil
-import signal
-import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import nbformat
+import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -18,7 +18,7 @@ from evalkit.study import init
 
 ROOT = Path(__file__).parents[2]
 SCREENSHOTS = ROOT / "runs" / "browser"
-PATIENCE = 180
+PATIENCE = 300
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 OFFLINE = "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate --LabApp.extension_manager=readonly"
 SETTINGS = {
@@ -49,9 +49,7 @@ def server(study, tmp_path_factory):
     command = ["make", "--assume-old=setup", "lab", f"OPTIONS={options}"]
     log = home / "log"
     with log.open("w") as output:
-        make = subprocess.Popen(
-            command, cwd=ROOT, env=os.environ | private, stdout=output, stderr=output, start_new_session=True
-        )
+        make = psutil.Popen(command, cwd=ROOT, env=os.environ | private, stdout=output, stderr=output)
     try:
         deadline = time.monotonic() + PATIENCE
         while not (found := re.search(r"(http://127\.0\.0\.1:\d+)/\S*\?token=(\w+)\s", log.read_text())):
@@ -60,8 +58,9 @@ def server(study, tmp_path_factory):
             time.sleep(0.1)
         yield found.groups()
     finally:
-        if make.poll() is None:
-            os.killpg(make.pid, signal.SIGTERM)
+        for process in make.children(recursive=True) if make.poll() is None else ():
+            with suppress(psutil.NoSuchProcess):
+                process.terminate()
         make.wait()
 
 
