@@ -15,6 +15,7 @@ class Loop(NamedTuple):
 
     initial: dict[str, str]
     """The first value of the counter, and of the accumulator if there is one."""
+    binders: str
     call: str
     result: str
     """What the code returns, in terms of the call."""
@@ -46,7 +47,8 @@ def loops_of(code: Function, helpers: list[Function], postcondition: str) -> Ite
         in_range = [f"{start} ≤ {COUNTER}", *[f"{COUNTER} = {start} ∨ {COUNTER} ≤ {bound}"] * bool(bound)]  # noqa: RUF001
         call = " ".join([loop.name, *(values[name] for name in names)])
         result = shape.one_line(caller).replace(" ".join([loop.short, *given.values()]), call, 1)
-        yield Loop(initial, call, result, [*in_range, *progress])
+        binders = " ".join(f"({variable} : {loop.parameters[name]})" for name, variable in state.items())
+        yield Loop(initial, binders, call, result, [*in_range, *progress])
 
 
 def _state(loop: Function) -> dict[str, str]:

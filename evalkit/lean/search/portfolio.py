@@ -3,13 +3,12 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from evalkit.lean import posing
 from evalkit.lean.problem import HYPOTHESIS, Problem
 from evalkit.lean.search import shape
 from evalkit.lean.search.loops import Loop, loops_of
 from evalkit.lean.search.shape import mentions
 
-# Lemmas of Lean's own library, by a pattern that the task's text must hold for them to be of use.
+# Lemmas of Lean's own library for `simp` and for `grind`, by a pattern that the task's text must hold.
 REWRITES = {
     r"Pairwise": "List.pairwise_iff_getElem",
     r"String\.mk": "show String.mk = String.ofList from rfl",
@@ -28,14 +27,14 @@ FACTS = {
     r"\.take\b": "List.take_add_one",
 }
 MULTIPLE = re.compile(r"∃ (\w+)[^,]*, \w+ = \d+ \* \1\b")
+"""`grind` finds no witness for this, but decides it once it is written as divisibility."""
 
 
 def for_proof(problem: Problem, text: str) -> Iterator[str]:
     """`text` is the task as posed."""
-    given, _, written = text.partition(posing.NAMESPACE)
-    defined = [*shape.definitions(given, "_root_."), *shape.definitions(written, "Reply.")]
+    defined = list(shape.definitions(text))
     by_name = {one.short: one for one in defined}
-    code, post = by_name[problem.name], by_name[problem.names["postcond"]]
+    code, post = by_name.get(problem.name), by_name.get(problem.names["postcond"])
     local = [one for outer in defined for one, _ in shape.local_functions(outer)]
     recursive = [one for one in [*defined, *local] if mentions(one.body, one.short)]
     plain = [one for one in defined if one not in recursive]
@@ -44,10 +43,11 @@ def for_proof(problem: Problem, text: str) -> Iterator[str]:
     unfold, grind = _using("simp only", names), _using("grind", facts)
     simplify = f"{unfold} <;> (try {_using('simp_all', [*names, *_lemmas(REWRITES, text)])})"
 
-    if loop := next(loops_of(code, [one for one in defined if one in recursive], post.body), None):
+    helpers = [one for one in defined if one in recursive]
+    if code and post and (loop := next(loops_of(code, helpers, post.body), None)):
         yield _by_invariant(problem, loop, grind, f"first | {grind} | ({simplify} <;> {grind})")
         return
-    if MULTIPLE.search(post.body):
+    if post and MULTIPLE.search(post.body):
         yield f"{_using('simp only', [*names, '← not_exists', '← Int.dvd_def'])} <;> {grind}"
     unrolling = _using("grind", [*facts, *(one.name for one in recursive)])
     if not recursive:
@@ -66,13 +66,12 @@ def _using(tactic: str, lemmas: list[str]) -> str:
 
 
 def _by_invariant(problem: Problem, loop: Loop, grind: str, finish: str) -> str:
-    state = " ".join(loop.initial)
     invariant = " ∧\n    ".join(f"({part})" for part in loop.invariant)
     return f"""\
-suffices loop : ∀ {state}, {invariant} →
+suffices loop : ∀ {loop.binders}, {invariant} →
     {problem.names["postcond"]} {problem.arguments} ({loop.result}) {HYPOTHESIS} from
   loop {" ".join(loop.initial.values())} (by {grind})
-intro {state}
+intro {" ".join(loop.initial)}
 fun_induction {loop.call}
 all_goals first
   | (rename_i ih; refine fun invariant => ih ?_; clear ih; and_intros <;> {grind})

@@ -27,7 +27,8 @@ class Function(NamedTuple):
     """As its own text does."""
     captured: list[str]
     """A local function takes what it uses of its surroundings as its first arguments."""
-    parameters: list[str]
+    parameters: dict[str, str]
+    """The type of each."""
     body: str
     is_reducible: bool = False
 
@@ -39,13 +40,20 @@ class Step(NamedTuple):
     arguments: list[str]
 
 
-def definitions(text: str, prefix: str) -> Iterator[Function]:
+def definitions(text: str) -> Iterator[Function]:
+    """Each under its full name, since a written function may hide one of the task's."""
+    scopes: list[str] = []
     for one in source.commands(Passage(source.without_comments(text))):
-        if one.keyword in ("def", "abbrev") and (
+        if one.keyword == "namespace":
+            scopes.append(one.name)
+        elif scopes and one.words == ["end", scopes[-1]]:
+            scopes.pop()
+        elif one.keyword in ("def", "abbrev") and (
             head := re.search(rf"{one.keyword}\s+{re.escape(one.name)}", one.code)
         ):
             is_reducible = one.keyword == "abbrev" or mentions(one.code[: head.start()], "reducible")
-            yield _function(prefix + one.name, one.passage.text[head.end() :])._replace(is_reducible=is_reducible)
+            found = _function(".".join(["_root_", *scopes, one.name]), one.passage.text[head.end() :])
+            yield found._replace(is_reducible=is_reducible)
 
 
 def local_functions(outer: Function) -> Iterator[tuple[Function, str]]:
@@ -59,9 +67,10 @@ def _function(name: str, rest: str, scope: Sequence[str] = ()) -> Function:
     """`rest` follows its name. Patterns that are all variables count as parameters."""
     header, body, *_ = *re.split(r":=|\n *(?=\|)", rest, maxsplit=1), ""
     binders = takewhile(lambda term: term.startswith(("(", "[", "{")), terms(one_line(header)))
-    parameters = [word for binder in binders if binder[0] == "(" for word in binder[1:].partition(":")[0].split()]
+    explicit = (binder[1:-1].partition(":") for binder in binders if binder.startswith("("))
+    parameters = {word: kind.strip() or "_" for words, _, kind in explicit for word in words.split()}
     if patterns := re.match(rf"\| *({NAME}(?: *, *{NAME})*) *=>", body):
-        parameters, body = [*parameters, *re.findall(NAME, patterns[1])], body[patterns.end() :]
+        parameters, body = parameters | dict.fromkeys(re.findall(NAME, patterns[1]), "_"), body[patterns.end() :]
     captured = [one for one in dict.fromkeys(scope) if one not in parameters and mentions(body, one)]
     return Function(name, name.rpartition(".")[2], captured, parameters, body)
 
