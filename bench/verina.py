@@ -7,6 +7,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 
 from evalkit import Grader, Run, load_verdicts, run
+from evalkit.audit import audit
 from evalkit.lean import source
 from evalkit.lean.problem import imports_of
 from evalkit.verdict import RELATIONS
@@ -29,14 +30,21 @@ def main() -> None:
     parser.add_argument("--verina", default="../shared/data/verina")
     parser.add_argument("--jobs", nargs="*", choices=MODELS, default=list(MODELS))
     parser.add_argument("--workers", type=int)
-    parser.add_argument("--out", type=Path, default=RESULTS / "verina.csv")
+    parser.add_argument("--audit", action="store_true", help="also audit the tasks, into audit_verina.csv")
+    parser.add_argument("--out", type=Path, default=RESULTS, help="the folder for the tables")
     options = parser.parse_args()
+    grader = Grader(workers=options.workers)
     for job in options.jobs:
-        run(options.verina, MODELS[job], job=job, out=RESULTS / job, grader=Grader(workers=options.workers))
+        run(options.verina, MODELS[job], job=job, out=RESULTS / job, grader=grader)
+    if options.audit:
+        findings = audit(options.verina, grader=grader).drop(columns="expected")
+        # Lean's own message may quote the task.
+        findings["evidence"] = findings["evidence"].str.replace(r"^(its proof is \w+):.*", r"\1", regex=True)
+        findings.to_csv(options.out / "audit_verina.csv", index=False)
     folders = [RESULTS / job for job in MODELS if (RESULTS / job).exists()]
     proofs = {name: reference_proof(task.source) for name, task in Run(folders[0]).tasks.items()}
     table = load_verdicts(*folders).reindex(columns=[*COLUMNS, *RELATIONS, "backstop"])
-    table.assign(reference_proof=table["task"].map(proofs)).to_csv(options.out, index=False)
+    table.assign(reference_proof=table["task"].map(proofs)).to_csv(options.out / "verina.csv", index=False)
     print(table.groupby(["job", "model", "category"]).size().to_string())
 
 

@@ -23,7 +23,7 @@ def examine() -> Iterator[tuple[bool, str]]:
     found = needed | {"lean": lean.installed()}
     for tool, locked in tomllib.loads(read_text(BUNDLED / "versions.lock")).items():
         here, parts = found[tool], SIGNIFICANT_PARTS.get(tool)
-        fix = (toolchain.FIXES | {"lean": lean.FIX}).get(tool, "run `make setup`")
+        fix = (toolchain.FIXES | {"lean": lean.FIX}).get(tool, "see docs/install.md")
         if here is None and tool not in needed:
             yield True, f"{tool} is not installed. Only Lean tasks need it: {fix}"
         elif here is None:

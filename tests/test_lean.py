@@ -48,6 +48,11 @@ def test_the_references_of_the_suite_pass(grader):
             ),
             "FULL_SUCCESS",
         ),
+        (
+            "code",
+            marked(code_aux="def Nat.pairs : Nat → Nat\n  | k + 2 => k.pairs + 1\n  | _ => 0", code="  n.pairs"),
+            "FULL_SUCCESS",
+        ),
         ("spec", marked(precond="  _root_.half_precond n", postcond="  True"), "RESOLUTION_ERROR"),
     ],
 )

@@ -22,7 +22,7 @@ PLANTED = {
     "weak": ({"postcond": "  True", "proof": "  trivial"}, ["weak_contract", "no_proof_needed", "vacuous_proof"]),
     "impossible": (
         {"precond": "  n < 0", "tests": [], "rejects": [[1]], "proof": "  exact absurd h_precond (Nat.not_lt_zero n)"},
-        ["few_negative_tests", "unsatisfiable_precondition", "vacuous_proof"],
+        ["few_negative_tests", "no_proof_needed", "unsatisfiable_precondition", "vacuous_proof"],
     ),
 }
 

@@ -9,6 +9,7 @@ from conftest import HALF, ROOT, marked
 from evalkit import InputError, Task, jobs
 from evalkit.lean import language, layout, source
 from evalkit.lean.extract import extract
+from evalkit.lean.posing import NAMESPACE
 from evalkit.lean.problem import parse
 from evalkit.lean.source import Passage
 from evalkit.prompts import JOB_PROMPTS, ask, find_prompt
@@ -31,7 +32,7 @@ def test_no_prompt_shows_a_part_that_is_asked_for(job):
     task, asked = unchecked(ROOT / "solutions/lean/nearest_index", job), jobs.parts(job)
     for stage in asked:
         earlier = jobs.builds_on(job, stage)
-        posed = language.stage(None, task, stage, {earlier: "namespace Reply\ndef mine := 1"} if earlier else {})
+        posed = language.stage(None, task, stage, {earlier: f"{NAMESPACE}\ndef mine := 1"} if earlier else {})
         # The last stage must show the contract that it proves, which is too late to help in writing one.
         hidden = [part for part in asked if (stage, part) != ("proof", "spec") or earlier == "spec"]
         for prompt in JOB_PROMPTS:

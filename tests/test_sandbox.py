@@ -63,7 +63,7 @@ def test_memory_is_capped(grader, half, monkeypatch):
     verdict = grader.grade(
         task,
         evaluating(
-            "do let mut all := #[]; (for n in [0:300] do all := all.push (Array.replicate 1000000 n)); IO.sleep 60000; return all.size"
+            "do let big ← IO.mkRef (Array.replicate (200000000 + (← IO.rand 0 1)) 1); IO.sleep 60000; Array.size <$> big.get"
         ),
     )
     assert (verdict.category, verdict.backstop) == ("TIMEOUT", "memory")

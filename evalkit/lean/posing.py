@@ -7,7 +7,8 @@ from evalkit.lean import source, trusted
 from evalkit.lean.problem import ANY_HYPOTHESIS, PARTS, Problem, paragraphs
 from evalkit.verdict import RELATIONS
 
-NAMESPACE = "namespace Reply"
+NAMESPACE = "namespace Reply\nopen Reply"
+"""Opening it lets `xs.mine` find a reply's `List.mine`."""
 
 
 def marked(section: str, text: str = "") -> str:

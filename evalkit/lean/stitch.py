@@ -11,6 +11,7 @@ from evalkit.lean.problem import Problem
 from evalkit.lean.source import Passage, Text
 
 HEARTBEATS = re.compile(r"(set_option\s+maxHeartbeats\s+)([0-9]{1,30})")
+CORE_METHOD = re.compile(r"def (?:List|Array|Nat|Int|String|Char|Option)\.(\w+)")
 MOST_HEARTBEATS = 2
 """A reply may raise the limit of a command this many times, as provers' headers do."""
 
@@ -54,5 +55,11 @@ def module(compiler: Compiler, found: Found, opens: str, passages: Iterable[Pass
     """An import that is not at hand, such as Mathlib's without a Lake project, is left out."""
     imports = (f"import {name}" for name in sorted({*found.imports[:100]}) if compiler.setup.has(name))
     text, origins = source.joined([*imports, NAMESPACE, opens, *passages])
+    for command in source.commands(Passage(text)) if CORE_METHOD.search(text) else ():
+        # Lean finds a definition that calls itself as `rest.mine` only under its name at the root.
+        if (name := CORE_METHOD.fullmatch(f"def {command.name}")) and f".{name[1]}" in command.code.replace(
+            command.name, ""
+        ):
+            text = text.replace(name[0], f"def _root_.{command.name}", 1)
     most = MOST_HEARTBEATS * compiler.heartbeats
     return Text(HEARTBEATS.sub(lambda option: f"{option[1]}{min(int(option[2]) or most, most)}", text), origins)
