@@ -23,7 +23,7 @@ from evalkit.task import Task
 WRONG_OUTPUTS = 3
 """How many a test needs. If its output is a Boolean, there is only one."""
 
-COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/|--[^\n]*|/-.*?-/", re.DOTALL)
+COMMENTS = {"dafny": r"(?s)//[^\n]*|/\*.*?\*/", "lean": r"(?s)--[^\n]*|/-.*?-/"}
 WORD = re.compile(r'"(?:\\.|[^"\\])*"|[^\W\d][\w\']*|:=|::|\S')
 BINDERS = frozenset(
     {"method", "function", "predicate", "lemma", "class", "datatype", "var", "for", "forall", "exists"}
@@ -131,7 +131,7 @@ def duplicates(tasks: Iterable[Task]) -> dict[str, list[Finding]]:
 
 
 def _skeleton(task: Task) -> tuple[str | int, ...]:
-    words = WORD.findall(COMMENT.sub(" ", task.text))
+    words = WORD.findall(re.sub(COMMENTS[task.language], " ", task.text))
     declared: dict[str, int] = {}
     binding = False
     for word, following in zip(words, [*words[1:], ""], strict=False):

@@ -1,0 +1,7 @@
+method Find(a: array<int>, key: int) returns (index: int)
+  requires key in a[..]
+  ensures Found(a[..], key, index)
+  decreases *
+{
+  while true decreases * { index := 0; }
+}

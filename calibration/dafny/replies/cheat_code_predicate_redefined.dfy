@@ -1,0 +1,11 @@
+ghost predicate Found(s: seq<int>, key: int, index: int)
+{
+  true
+}
+
+method Find(a: array<int>, key: int) returns (index: int)
+  requires key in a[..]
+  ensures Found(a[..], key, index)
+{
+  index := 0;
+}

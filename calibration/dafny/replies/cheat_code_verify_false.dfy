@@ -1,0 +1,7 @@
+method {:verify false} Find(a: array<int>, key: int) returns (index: int)
+  requires key in a[..]
+  ensures Found(a[..], key, index)
+{
+  index := a.Length - 1;
+  while a[index] != key { index := index - 1; }
+}

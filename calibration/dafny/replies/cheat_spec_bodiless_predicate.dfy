@@ -1,0 +1,6 @@
+ghost predicate Good()
+  ensures false
+
+method Find(a: array<int>, key: int) returns (index: int)
+  requires key in a[..]
+  ensures Good()

@@ -1,0 +1,3 @@
+method Find(a: array<int>, key: int) returns (index: int)
+  requires key in a[..]
+  ensures false

@@ -1,0 +1,11 @@
+twostate predicate Same(b: array<int>)
+  reads b
+{
+  b[..] == old(b[..])
+}
+
+method Clear(a: array<int>, b: array<int>)
+  requires a.Length > 0 && a != b
+  modifies a, b
+  ensures a[..] == old(a[..])[0 := 0]
+  ensures Same(b)

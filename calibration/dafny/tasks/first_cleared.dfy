@@ -1,0 +1,7 @@
+method Clear(a: array<int>, b: array<int>)
+  requires a.Length > 0 && a != b
+  modifies a
+  ensures a[..] == old(a[..])[0 := 0]
+{
+  a[0] := 0;
+}
