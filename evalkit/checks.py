@@ -45,7 +45,7 @@ def calibrate() -> pd.DataFrame:
         return Reply(chosen.get("reply", chosen["task"]), chosen.get("stop_reason"))
 
     # A category that only a stage can have is read from the last one.
-    got, grader = {}, Grader(rlimit=PROBE_RLIMIT, cache=False)
+    got, grader = dict[Any, str](), Grader(rlimit=PROBE_RLIMIT, cache=False)
     with tempfile.TemporaryDirectory() as scratch:
         for category, chosen in probes.items():
             Path(scratch, f"{category}.dfy").write_text(chosen["task"])

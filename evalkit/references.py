@@ -23,6 +23,8 @@ def promote(run: PathLike, suite: PathLike, *, grader: Grader | None = None) -> 
     A proof is graded again first. It goes to `references/NAME.dfy`, and its source to `references/NAME.json`.
     """
     done, found, grader = Run(run), find_suite(suite), grader or Grader()
+    if done.parameters["job"] != "proof":
+        raise InputError(f"{done.folder} is a run of the job {done.parameters['job']}. Only proofs can be promoted.")
     passes: dict[str, list[Row]] = {}
     for row in sorted(store.read_verdicts(done.folder), key=lambda row: (row["resource_count"], store.key_of(row))):
         if row["passed"] and not row["body_changed"]:

@@ -78,7 +78,7 @@ class Suite:
             entry = self.manifest.tasks.get(name, TaskEntry())
             task = replace(self._unposed(name, entry), job=job, strip=strip or self.manifest.strip)
             task, promoted = pose(grader, task, entry.targets, comments=comments), promoted_path(self.files[name])
-            return replace(task, source=read_text(promoted)) if promoted.is_file() else task
+            return replace(task, source=read_text(promoted)) if promoted.is_file() and job == "proof" else task
 
         tasks = in_order(pose_one, names, threads(grader))
         if (unasked := [task.name for task in tasks if task.defect.startswith(NOTHING_TO_ASK)]) and len(unasked) < len(

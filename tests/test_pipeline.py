@@ -118,7 +118,7 @@ def test_a_dry_run_counts_every_stage_and_the_prover(grader, tmp_path):
         "scripted": 12,
         "search": 16,
     }
-    with pytest.raises(InputError, match='no setting "turn". Did you mean "turns"'):
+    with pytest.raises(InputError, match=r'no setting "turn"\. Did you mean "turns"'):
         dry_run(HALF, [model], turn=2, **settings)
     with pytest.raises(InputError, match="the job proof writes none"):
         dry_run(HALF, [model], out=tmp_path, prover="search", grader=grader)

@@ -12,10 +12,10 @@ MAX_NOTES = 50
 # Lean's errors have no stable codes. The first pattern that a message starts with decides.
 ERRORS = {
     Category.TIMEOUT: r"(?s:.{0,300}?)(\(deterministic\) timeout|maximum recursion depth|deep recursion)",
-    Category.TERMINATION_FAIL: r"fail(ed)? to (show|prove) termination|well-founded recursion|failed to infer structural",
+    Category.TERMINATION_FAIL: r"fail(ed)? to (show termination|prove termination|infer structural)|well-founded rec",
     Category.NOT_COMPILABLE: r"failed to compile|`?\S+ not supported by code generator|code generator does not",
     Category.WELLFORMEDNESS_BOUNDS: r"failed to prove index is valid",
-    Category.RESOLUTION_ERROR: r"unknown (identifier|constant|namespace|module)|invalid field|ambiguous|import .* failed",
+    Category.RESOLUTION_ERROR: r"unknown (identifier|constant|namespace|module)|invalid field|ambiguous|import ",
 }
 REFUSALS = {
     "axioms": (Category.UNSOUND, "it rests on {}; only propext, Classical.choice and Quot.sound are allowed"),

@@ -92,7 +92,7 @@ class Compiler:
         """The byte at which each branch of the code in a text starts."""
         outcome = self._execute("branches", text, [given], heartbeats=DEFAULT_HEARTBEATS)[1]
         shift = len(_importing("", [given]))
-        return [start - shift for line in outcome["lines"] for start, *_ in line["branches"]]
+        return [start - shift for line in outcome["lines"] for start in line["branches"]]
 
     def audit(self, modules: Sequence[Module], claims: Iterable[Sequence[str]], *roots: str) -> list[str] | None:
         """The auditor's reason for refusing and its detail, or None."""

@@ -5,6 +5,7 @@ This finds the pieces, and no verdict rests on it: a text that it misreads can o
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 QUOTED = re.compile(
@@ -85,7 +86,7 @@ def sections(passage: Passage) -> Iterator[tuple[str, Passage]]:
 
 
 def commands(passage: Passage) -> list[Command]:
-    """Those that start as far left as the first does. Each has the comments above it; prose before the first is lost."""
+    """Those that start as far left as the first does. Each has the comments above it. Leading prose is dropped."""
     code = masked(passage.text)
     heads = list(re.finditer(rf"^([ \t]*){HEAD}", code, re.MULTILINE))
     starts: list[re.Match[str]] = []
@@ -98,7 +99,7 @@ def commands(passage: Passage) -> list[Command]:
             "in"
         ]
     edges = [len(code[: head.start()].rstrip()) for head in starts[:1]]
-    for before, head in zip(starts, starts[1:], strict=False):
+    for before, head in pairwise(starts):
         edges.append(before.start() + len(code[before.start() : head.start()].rstrip()))
     found, line, counted = [], passage.line, 0
     for head, start, end in zip(starts, edges, [*edges[1:], len(code)], strict=False):

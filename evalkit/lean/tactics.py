@@ -1,10 +1,7 @@
-"""The tactic portfolio: short scripts, made from the names in a task, that need no language model."""
-
-import re
-from collections.abc import Iterator
+"""Short scripts, made from the names in two contracts, that may prove a relation between them."""
 
 from evalkit.lean import source
-from evalkit.lean.problem import HYPOTHESIS, Problem
+from evalkit.lean.problem import Problem
 from evalkit.lean.source import Passage
 
 HEARTBEATS = 10_000
@@ -30,11 +27,3 @@ def for_relation(problem: Problem, name: str) -> list[str]:
         f"intros; grind [{names}]",
         f"intros; simp_all [{names}] <;> first | omega | grind",
     ]
-
-
-def for_proof(problem: Problem, text: str) -> Iterator[str]:
-    """`text` is the task as posed."""
-    names = [name for name in definitions(text) if name not in definitions(problem.sections.get("task_aux", ""))]
-    everything = ", ".join(names)
-    yield f"grind [{everything}]"
-    yield f"simp_all [{everything}] <;> first | omega | grind"

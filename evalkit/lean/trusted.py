@@ -4,6 +4,8 @@
 `Cases` the tests. What a model writes goes in the namespace `Reply`, so its names hide the task's and never clash.
 """
 
+from typing import Any
+
 from evalkit.lean.problem import ANY_HYPOTHESIS, HYPOTHESIS, SHARED, Problem, paragraphs
 
 type Modules = dict[str, str]
@@ -24,7 +26,7 @@ def for_code(problem: Problem) -> Modules:
 
 def for_tests(problem: Problem) -> Modules:
     tests = [
-        f"  Evalkit.test (fun _ => code {_values(problem, test['inputs'], ' ')} lcProof) ({test['expected']} : {problem.returns})"
+        f"  Evalkit.test (fun _ => code {_values(problem, test['inputs'], ' ')} lcProof) {_expected(problem, test)}"
         for test in problem.tests
     ]
     main = "\n".join(["unsafe def Evalkit.main (code : Evalkit.Code) : IO Unit := do", *tests, "  pure ()"])
@@ -62,7 +64,7 @@ def for_comparison(problem: Problem, *, dependent: bool) -> Modules:
     fields = [f"input{'.2' * at}{'.1' * (at < count - 1)}" for at in range(count)]
     spread = " ".join(fields)
     tests = ",\n    ".join(
-        f"(({_values(problem, test['inputs'], ', ')}), ({test['expected']} : {returns}), [{', '.join(test['unexpected'])}])"
+        f"(({_values(problem, test['inputs'], ', ')}), {_expected(problem, test)}, [{', '.join(test['unexpected'])}])"
         for test in problem.tests
     )
     rejects = ", ".join(f"({_values(problem, inputs, ', ')})" for inputs in problem.rejects)
@@ -137,6 +139,10 @@ def _contract(dependent: bool) -> str:
 
 def _values(problem: Problem, values: list[str], separator: str) -> str:
     return separator.join(f"({value} : {kind})" for value, (_, kind) in zip(values, problem.parameters, strict=True))
+
+
+def _expected(problem: Problem, test: dict[str, Any]) -> str:
+    return f"({test['expected']} : {problem.returns})"
 
 
 def _importer(problem: Problem, text: str, *imports: str) -> str:

@@ -1,6 +1,6 @@
 import Lean
 
-/-! Where the branches of a piece of code stand, for the audit's count of those that no test reaches. -/
+/-! Where the branches of a piece of code start, for the audit's count of those that no test reaches. -/
 
 open Lean Parser
 
@@ -14,14 +14,11 @@ def bodies (node : Syntax) : List Syntax :=
   else if node.isOfKind ``Term.doIf then node[3] :: node[5][1] :: node[4].getArgs.toList.map (·[3])
   else []
 
-/-- The first and last byte of each, and 1 if it is a `do` sequence. Proofs have no branches that run. -/
-partial def within (node : Syntax) : Array (Array Nat) :=
-  if node.isOfKind ``Term.byTactic || node.isOfKind ``Command.theorem || node.isOfKind ``Termination.suffix then #[]
+/-- The first byte of each. A proof has no branches that run. -/
+partial def within (node : Syntax) : List Nat :=
+  if [``Term.byTactic, ``Command.theorem, ``Termination.suffix].any node.isOfKind then []
   else
-    let own := (bodies node).toArray.filterMap fun body => do
-      let isSequence := body.isOfKind ``Term.doSeqIndent
-      guard !(body.isOfKind ``Term.doSeqBracketed)
-      return #[(← body.getPos?).byteIdx, (← body.getTailPos?).byteIdx, isSequence.toNat]
-    own ++ node.getArgs.flatMap within
+    let own := (bodies node).filter (!·.isOfKind ``Term.doSeqBracketed) |>.filterMap (·.getPos?.map (·.byteIdx))
+    own ++ node.getArgs.toList.flatMap within
 
 end Branches

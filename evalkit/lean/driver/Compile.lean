@@ -22,12 +22,13 @@ def options (heartbeats : Nat) : Options :=
   Options.empty |>.set `maxHeartbeats heartbeats |>.set `linter.all false |>.set `linter.unusedVariables false
 
 /-- Run the commands from `position` on. -/
-def commands (input : Parser.InputContext) (position : Parser.ModuleParserState) (state : Command.State) (gated : Bool) :
-    IO (Command.State × Array Note) := do
+def commands (input : Parser.InputContext) (position : Parser.ModuleParserState) (state : Command.State)
+    (gated : Bool) : IO (Command.State × Array Note) := do
   let mut (position, state, notes) := (position, state, (#[] : Array Note))
+  let lineOf := (input.fileMap.toPosition · |>.line)
   repeat
     let scope := state.scopes.head!
-    let context := { env := state.env, options := scope.opts, currNamespace := scope.currNamespace, openDecls := scope.openDecls }
+    let context := { scope with env := state.env, options := scope.opts }
     let (command, next, faults) := Parser.parseCommand input context position {}
     let cmdPos := position.pos
     position := next
@@ -35,15 +36,15 @@ def commands (input : Parser.InputContext) (position : Parser.ModuleParserState)
     if gated && Gate.isQuery command then continue
     if Parser.isTerminalCommand command && !command.isOfKind ``Parser.Command.import then break
     if let some part := if gated then Gate.refusal command else none then
-      let line := (input.fileMap.toPosition (part.getPos?.getD cmdPos)).line
-      return (state, notes.push { kind := "gate", line, text := ((part.reprint.getD "").trimAscii.takeWhile (· != '\n')).toString })
+      let text := ((part.reprint.getD "").trimAscii.takeWhile (· != '\n')).toString
+      return (state, notes.push { kind := "gate", line := lineOf (part.getPos?.getD cmdPos), text })
     let context := { fileName := input.fileName, fileMap := input.fileMap, cmdPos, snap? := none, cancelTk? := none }
     let run := (Command.elabCommandTopLevel command).run context |>.run { state with messages := {} }
     let (_, outcome) ← IO.FS.withIsolatedStreams run.toBaseIO
     match outcome with
     | .ok (_, after) => (state, notes) := (after, notes ++ (← notesOf "error" after.messages))
     | .error fault =>
-      notes := notes.push { kind := "error", line := (input.fileMap.toPosition cmdPos).line, text := ← fault.toMessageData.toString }
+      notes := notes.push { kind := "error", line := lineOf cmdPos, text := ← fault.toMessageData.toString }
   return (state, notes)
 
 def isClean (notes : Array Note) : Bool := notes.all (·.kind == "warning")

@@ -33,7 +33,8 @@ partial def sizes (variables : Array Expr) (e : Expr) (inside := false) : MetaM 
   if inside && !e.hasAnyFVar (variables.contains <| .fvar ·) then
     return [if (← whnfR (← inferType e)).isConstOf ``Int then mkApp (mkConst ``Int.natAbs) e else e]
   let head := e.getAppFn.constName
-  let numeric := [``LT.lt, ``LE.le, ``GT.gt, ``GE.ge, ``Eq, ``HAdd.hAdd, ``HSub.hSub].contains head && (isOver ``Nat || isOver ``Int)
+  let operators := [``LT.lt, ``LE.le, ``GT.gt, ``GE.ge, ``Eq, ``HAdd.hAdd, ``HSub.hSub]
+  let numeric := operators.contains head && (isOver ``Nat || isOver ``Int)
   if (numeric || head == ``And || head == ``Or) && e.getAppNumArgs ≥ 2 then
     return (← sizes variables e.appFn!.appArg! numeric) ++ (← sizes variables e.appArg! numeric)
   return []
@@ -68,7 +69,8 @@ partial def witnessRange (window x : Expr) (inner : Array Expr) (guards pending 
     if claim.isAppOfArity ``Exists 2 then
       withLocalDeclD `y claim.appFn!.appArg! fun y => do
         let proved := if ← isProof y then [claim.appFn!.appArg!] else []
-        witnessRange window x (inner.push y) (guards ++ proved.flatMap conjuncts) (conjuncts (claim.appArg!.beta #[y]) ++ rest)
+        let pending := conjuncts (claim.appArg!.beta #[y]) ++ rest
+        witnessRange window x (inner.push y) (guards ++ proved.flatMap conjuncts) pending
     else withLocalDeclD `h claim fun h => witnessRange window x (inner.push h) (guards ++ [claim]) rest
 
 def lazily (e : Expr) : Expr := mkLambda `_ .default (mkConst ``Unit) e
@@ -127,7 +129,8 @@ partial def quantifier (universal : Bool) (type body : Expr) (depth : Nat) : M E
 partial def unfolded (claim : Expr) (depth : Nat) : M Expr := do
   if let some matcher ← matchMatcherApp? claim then
     let motive ← lambdaTelescope matcher.motive fun xs _ => mkLambdaFVars xs truthType
-    let alts ← matcher.alts.mapM fun alt => lambdaTelescope alt fun xs body => do mkLambdaFVars xs (← truth body (depth + 1))
+    let alts ← matcher.alts.mapM fun alt => lambdaTelescope alt fun xs body => do
+      mkLambdaFVars xs (← truth body (depth + 1))
     return if matcher.remaining.isEmpty then { matcher with motive, alts }.toExpr else unknown
   let .const name levels := claim.getAppFn | return unknown
   if ← isRecursiveDefinition name then
@@ -144,8 +147,9 @@ partial def unfolded (claim : Expr) (depth : Nat) : M Expr := do
 partial def define (name : Name) (parameters : Array Expr) (evaluate : M Expr) : M Unit :=
   withLocalDeclD `window windowType fun window => do
     let body ← withReader (·.1, window) evaluate
-    let (type, value) := (← mkForallFVars (#[window] ++ parameters) truthType, ← mkLambdaFVars (#[window] ++ parameters) body)
-    let made : DefinitionVal := { name, levelParams := [], type := ← instantiateMVars type, value := ← instantiateMVars value, hints := .opaque, safety := .unsafe }
+    let type ← instantiateMVars (← mkForallFVars (#[window] ++ parameters) truthType)
+    let value ← instantiateMVars (← mkLambdaFVars (#[window] ++ parameters) body)
+    let made : DefinitionVal := { name, levelParams := [], type, value, hints := .opaque, safety := .unsafe }
     modify fun state => { state with definitions := made :: state.definitions }
 
 end

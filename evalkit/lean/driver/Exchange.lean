@@ -53,8 +53,9 @@ partial def term (e : Expr) : StateM Output Json := do
     | .lit (.strVal text) => pure #["str", text]
     | .proj type index value => do pure #["proj", nameToJson type, toJson index, ← term value]
     | _ => pure #["open"]
-  modifyGet fun { terms, positions, declarations, seen } =>
-    (toJson terms.size, { terms := terms.push (.arr parts), positions := positions.insert e terms.size, declarations, seen })
+  let position := (← get).terms.size
+  modify fun it => { it with terms := it.terms.push (.arr parts), positions := it.positions.insert e position }
+  return toJson position
 
 def typed (info : ConstantInfo) : StateM Output Json := return .arr #[nameToJson info.name, ← term info.type]
 
@@ -63,7 +64,8 @@ partial def declaration (own : PersistentHashMap Name ConstantInfo) (name : Name
   let some info := own.find? name | return
   if (← get).seen.contains name || info.isUnsafe || info.isPartial then return
   let group : List (List ConstantInfo) := match info with
-    | .inductInfo type => (type.all.filterMap own.find?).map fun it => it :: it.inductiveVal!.ctors.filterMap own.find?
+    | .inductInfo type =>
+      (type.all.filterMap own.find?).map fun it => it :: it.inductiveVal!.ctors.filterMap own.find?
     | _ => [[info]]
   modify fun output => { output with seen := group.flatten.foldl (·.insert ·.name) output.seen }
   match info with
@@ -94,13 +96,16 @@ def at' (terms : Array Expr) (position : Json) : Except String Expr := do
   terms[← position.getNat?]?.elim (throw "no such term") pure
 
 def readTerm (terms : Array Expr) : Json → Except String Expr
-  | .arr #[.str "bvar", index] => do let index ← index.getNat?; if index < 1000000 then pure (.bvar index) else throw "too deep"
+  | .arr #[.str "bvar", index] => do
+    let index ← index.getNat?
+    if index < 1000000 then pure (.bvar index) else throw "too deep"
   | .arr #[.str "sort", level] => .sort <$> levelOfJson level
   | .arr #[.str "const", name, .arr levels] => return .const (← nameOfJson name) (← levels.toList.mapM levelOfJson)
   | .arr #[.str "app", function, argument] => return .app (← at' terms function) (← at' terms argument)
   | .arr #[.str "lam", type, body] => return .lam `x (← at' terms type) (← at' terms body) .default
   | .arr #[.str "pi", type, body] => return .forallE `x (← at' terms type) (← at' terms body) .default
-  | .arr #[.str "let", type, value, body] => return .letE `x (← at' terms type) (← at' terms value) (← at' terms body) false
+  | .arr #[.str "let", type, value, body] =>
+    return .letE `x (← at' terms type) (← at' terms value) (← at' terms body) false
   | .arr #[.str "nat", .str digits] => digits.toNat?.elim (throw "not a number") (pure ∘ mkRawNatLit)
   | .arr #[.str "str", .str text] => return mkStrLit text
   | .arr #[.str "proj", type, index, value] => return .proj (← nameOfJson type) (← index.getNat?) (← at' terms value)
@@ -113,7 +118,8 @@ def readDeclaration (terms : Array Expr) (json : Json) : Except String Declarati
   match (← json.getArr?).toList.tail with
   | [.str "axiom", head] => return .axiomDecl { ← signature head with isUnsafe := false }
   | [.str "theorem", head, value] => return .thmDecl { ← signature head with value := ← at' terms value }
-  | [.str "opaque", head, value] => return .opaqueDecl { ← signature head with value := ← at' terms value, isUnsafe := false }
+  | [.str "opaque", head, value] =>
+    return .opaqueDecl { ← signature head with value := ← at' terms value, isUnsafe := false }
   | [.str "def", head, value, height] =>
     let hints := match height with
       | .str _ => .abbrev
@@ -122,7 +128,7 @@ def readDeclaration (terms : Array Expr) (json : Json) : Except String Declarati
   | [.str "inductive", parameters, .arr group] =>
     let types ← group.toList.mapM fun members => do
       let type :: constructors ← (← members.getArr?).toList.mapM signature | throw "an empty type"
-      return { name := type.name, type := type.type, ctors := constructors.map fun it => { name := it.name, type := it.type } }
+      return { name := type.name, type := type.type, ctors := constructors.map fun it => ⟨it.name, it.type⟩ }
     return .inductDecl levelParams (← parameters.getNat?) types false
   | _ => throw "not a declaration"
 

@@ -35,7 +35,7 @@ def isQuery (command : Syntax) : Bool := (firstWord command).startsWith "#"
 
 partial def isAllowed (command : Syntax) : Bool :=
   if command.isOfKind ``Command.in then isAllowed command[0] && isAllowed command[2]
-  else commands.contains command.getKind || command[1].getAtomVal == "lemma" || command[1][0].getAtomVal == "lemma"
+  else commands.contains command.getKind || firstWord command[1] == "lemma"
 
 def isRefused (part : Syntax) : Bool :=
   if part.isAtom then words.contains part.getAtomVal

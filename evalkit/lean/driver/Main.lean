@@ -44,9 +44,9 @@ def attempt (request : Request) : IO Unit := do
     for text in attempts, index in [0:1000] do
       let (after, notes) ← Compile.commands (Parser.mkInputContext text "attempt") {} state false
       if Compile.isClean notes then
-        say [("claim", toJson claim), ("attempt", toJson index), ("declarations", Exchange.write after.env request.roots)]
+        let declarations := Exchange.write after.env request.roots
+        say [("claim", toJson claim), ("attempt", toJson index), ("declarations", declarations)]
         break
-  say [("done", "all")]
 
 /--
 Run `Evalkit.main` of the imported, trusted tests. It is given the constants that `roots` names; a predicate among them

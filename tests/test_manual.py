@@ -1,0 +1,92 @@
+"""The manual's commands and Python, run as they are written, on suites cut down to a task or two."""
+
+import json
+import re
+import shlex
+import shutil
+from importlib.util import find_spec
+
+import pytest
+from conftest import ROOT
+
+import evalkit
+from evalkit.cli.parser import parser
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+# These need a cluster or a fresh install. test_cluster.py and `make test-package` run their like.
+ELSEWHERE = ("--scheduler", "dask_jobqueue", "evalkit setup")
+SMALLER = {"generate": ["--level", "1", "--n", "1"]}
+GCD = "method Gcd(a: nat) returns (r: nat) ensures r == a { r := 0; while r < a invariant r <= a { r := r + 1; } }"
+
+
+def blocks(page, kind):
+    return [text for language, text in BLOCK.findall(page.read_text()) if language == kind]
+
+
+def commands(page):
+    lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
+    return [words for line in lines if (words := shlex.split(line.removeprefix(".conda/bin/"), comments=True))]
+
+
+@pytest.fixture
+def study(tmp_path, monkeypatch, server, core):
+    """A folder with the files that the manual speaks of. Hosted models are answered by a local server."""
+    for name in ("core", "hard"):
+        (tmp_path / "solutions" / name).mkdir(parents=True)
+        shutil.copy(ROOT / "solutions/core/p2_max.dfy", tmp_path / "solutions" / name)
+        (tmp_path / "solutions" / name / "suite.toml").touch()
+    (tmp_path / "solutions/lean").symlink_to(ROOT / "solutions/lean")
+    monkeypatch.setattr("evalkit.suites.BUNDLED", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/gcd.dfy").write_text(GCD)
+    (tmp_path / "reply.txt").write_text(GCD)
+    (tmp_path / "replies.csv").write_text("task,text\np2_max,No idea.\n")
+    return {"evalkit": evalkit, "task_text": GCD, "reply_text": GCD, "models": ["none"]}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_commands_run(page, study, cli):
+    for words in (words for words in commands(page) if words[0] == "evalkit"):
+        options = parser().parse_args(words[1:])
+        if any(part in " ".join(words) for part in ELSEWHERE):
+            continue
+        if "runs/mine" in words[2:3] and options.command != "rescore":
+            evalkit.run("mine", ["oracle"], out="runs/mine", progress=False)
+        elif getattr(options, "out", None) == "runs/mine":
+            shutil.rmtree("runs/mine", ignore_errors=True)
+        status, _, errors = cli(*words[1:], *SMALLER.get(options.command, []))
+        assert status == 0, (words, errors)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_python_runs(page, study):
+    for text in blocks(page, "python"):
+        for name in re.findall(r'"(runs/(?:mine|generous))"', text):
+            evalkit.run("core", ["oracle"], out=name, progress=False)
+        compiled = compile(text, page.name, "exec")
+        if not any(part in text for part in ELSEWHERE):
+            exec(compiled, study)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_targets_modules_notebooks_and_parameters_exist(page):
+    targets = re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
+    assert set(re.findall(r"(?:`|^)make ([\w-]+)", page.read_text(), re.MULTILINE)) <= set(targets)
+    assert [name for name in re.findall(r"python -m ([\w.]+)", page.read_text()) if not find_spec(name)] == []
+    for words in (words for words in commands(page) if "papermill" in words):
+        cells = json.loads((ROOT / words[words.index("papermill") + 1]).read_text())["cells"]
+        (defaults,) = ("".join(cell["source"]) for cell in cells if "parameters" in cell["metadata"].get("tags", ()))
+        named = {words[at + 1].partition(":")[0] for at, word in enumerate(words) if word in ("-p", "-y")}
+        assert named <= set(re.findall(r"^(\w+) =", defaults, re.MULTILINE))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        file = page.parent / target if target else page
+        assert file.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings]
