@@ -28,8 +28,9 @@ RETIRE_AT = 1 << 30
 """A worker that has grown past this is replaced between calls."""
 RETIRE_AFTER = 1500
 """So is one that has answered this many calls, three to a reply: Dafny keeps some 70 kB of each program."""
-POLL_SECONDS = 0.25
-STALLED_POLLS = 6
+POLL_SECONDS = 1.0
+"""A poll reads the machine's whole table of processes, so a call that ends sooner is never polled."""
+STALLED_POLLS = 3
 
 # The guard reads a pipe that only this process holds open. When that closes, it kills its group.
 GUARD = ("/bin/sh", "-c", "read _; kill -s KILL 0")
