@@ -12,9 +12,9 @@ from bench import mutations
 from evalkit import Grader, Task, load_suite
 from evalkit.dafny import steps
 from evalkit.dafny.strip import LEVELS
+from evalkit.fences import fenced
 from evalkit.grader import RLIMIT, threads
 from evalkit.parallel import in_order
-from evalkit.prompts import fenced
 from scripts import dafnybench
 from scripts.sources import checkout
 

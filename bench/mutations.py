@@ -10,8 +10,8 @@ from typing import Any
 from evalkit import Task
 from evalkit.dafny import host, steps, strip
 from evalkit.dafny.syntax import CALLABLES, FUNCTIONS, NAMES, VARIABLES, Node, Tree
+from evalkit.fences import fenced
 from evalkit.grader import RLIMIT
-from evalkit.prompts import fenced
 
 PROOFS = (
     "assert 1 < 2;",

@@ -13,8 +13,8 @@ from tqdm import tqdm
 
 from bench import cold
 from evalkit import Grader, load_suite
+from evalkit.fences import fenced
 from evalkit.parallel import in_order
-from evalkit.prompts import fenced
 from evalkit.suites import find_suite
 from scripts import dafnybench
 from scripts.sources import checkout

@@ -16,9 +16,9 @@ from tqdm import tqdm
 from evalkit import Grader
 from evalkit.dafny import host, steps
 from evalkit.dafny.search import attempt
+from evalkit.fences import fenced
 from evalkit.files import read_text
 from evalkit.parallel import as_finished
-from evalkit.prompts import fenced
 from evalkit.stats import wilson
 from evalkit.suites import Suite, find_suite
 

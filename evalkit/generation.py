@@ -18,10 +18,10 @@ from tqdm.auto import tqdm
 from evalkit.dafny.families import FAMILIES
 from evalkit.dafny.families.text import TARGET
 from evalkit.errors import InputError, ToolchainError, suggest
+from evalkit.fences import fenced
 from evalkit.files import PathLike
 from evalkit.grader import RLIMIT, Grader, pose, threads
 from evalkit.parallel import as_finished
-from evalkit.prompts import fenced
 from evalkit.task import Task
 from evalkit.verdict import UNDECIDED, Verdict
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from evalkit.errors import InputError, suggest
-from evalkit.fences import fenced as fenced
+from evalkit.fences import fenced
 from evalkit.files import PathLike, read_text
 from evalkit.grader import LANGUAGES
 from evalkit.task import Task

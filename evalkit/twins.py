@@ -18,12 +18,12 @@ from typing import Any, NamedTuple
 from evalkit.dafny import steps
 from evalkit.dafny.twins import Style, Twin, token_count, twin
 from evalkit.errors import InputError, listed
+from evalkit.fences import fenced
 from evalkit.files import PathLike
 from evalkit.grader import Grader, pose, threads
 from evalkit.notices import tell
 from evalkit.parallel import in_order
 from evalkit.pool import WorkerLostError
-from evalkit.prompts import fenced
 from evalkit.suites import Suite, TaskEntry, find_suite
 from evalkit.task import Task
 from evalkit.verdict import UNDECIDED

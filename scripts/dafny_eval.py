@@ -5,8 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 import evalkit
-from evalkit.fences import blocks
-from evalkit.prompts import fenced
+from evalkit.fences import blocks, fenced
 from evalkit.store import read_rows
 from scripts.sources import Source
 

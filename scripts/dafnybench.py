@@ -6,9 +6,9 @@ import pandas as pd
 
 import evalkit
 from evalkit.checks import task_status
+from evalkit.fences import fenced
 from evalkit.grader import pose, threads
 from evalkit.parallel import in_order
-from evalkit.prompts import fenced
 from scripts.sources import Source
 
 MODELS = ("claude-3-opus", "gpt-4-turbo", "gpt-4o", "gpt-3.5-turbo", "codellama-7b")

@@ -13,9 +13,9 @@ from evalkit.dafny.families import FAMILIES, Family
 from evalkit.dafny.families.algebra import change_of_basis, identity, product
 from evalkit.dafny.families.rewrite import derive
 from evalkit.dafny.families.transformations import SINKS, STAGES, pairs, reversal, running_total
+from evalkit.fences import fenced
 from evalkit.generation import LEVELS, attempts, generate
 from evalkit.grader import pose
-from evalkit.prompts import fenced
 from evalkit.verdict import failure
 
 PROOF = re.compile(r"\b(ghost|lemma|invariant|decreases|assert|reveal|hide|opaque)\b|//")

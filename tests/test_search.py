@@ -5,9 +5,9 @@ import pytest
 from evalkit import Grader, load_suite
 from evalkit.dafny.search import BUDGET, attempt, search, solver
 from evalkit.dafny.search import terms as t
+from evalkit.fences import fenced
 from evalkit.grader import pose
 from evalkit.models.baselines import BASELINES
-from evalkit.prompts import fenced
 from evalkit.task import Task
 
 COUNT = """

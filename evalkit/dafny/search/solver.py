@@ -9,9 +9,9 @@ from evalkit.dafny.search import probe
 from evalkit.dafny.search.candidates import Hint, Target
 from evalkit.dafny.search.houdini import Houdini, prune
 from evalkit.engine import Session
+from evalkit.fences import fenced
 from evalkit.grader import Grader
 from evalkit.pool import WorkerLostError
-from evalkit.prompts import fenced
 from evalkit.task import Task, digest
 from evalkit.verdict import UNDECIDED, Category
 
