@@ -95,8 +95,7 @@ def _of_statement(compiler: Compiler, problem: Problem, task: Task, lines: list[
     on = proofs.setting(compiler, problem, "proof", "proof")
     if refusal := compiler.audit([replace(on.modules[0], trusted=False)], []):
         yield Finding(Kind.AXIOM, f"its own text rests on {refusal[1]}")
-    names = ", ".join(tactics.definitions(task.text))
-    scripts = [f"intros; grind [{names}]", f"intros; simp_all [{names}] <;> omega"]
+    scripts = tactics.unfolding(", ".join(tactics.definitions(task.text)))
     given = f"∀ {problem.binders} {problem.hypothesis}"
     any_result = f"{given} result, {problem.names['postcond']} {problem.arguments} result {HYPOTHESIS}"
     claims = {Kind.NO_PROOF_NEEDED: (f"{given}, {trusted.claim(problem)}", ["intros; rfl", "intros; trivial"])}

@@ -17,13 +17,13 @@ def for_relation(problem: Problem, name: str) -> list[str]:
     reference = problem.shared_for(text := "\n".join(map(problem.definition, side))) + "\n" + text
     written = [one for one in definitions(problem.written, "Reply.") if "post" in name or not one.endswith("_postcond")]
     names = ", ".join([*definitions(reference, "_root_."), *written])
-    heads = ", ".join(f"{prefix}.{problem.names[section]}" for prefix in ("_root_", "Reply") for section in side)
     if name.startswith("not_"):
         return [f"simp [{names}] <;> first | omega | grind"]
-    unfolded = f"intros; simp only [{heads}] at *"
+    return ["intros; assumption", *unfolding(names)]
+
+
+def unfolding(names: str) -> list[str]:
+    """`grind` refuses to be given a reducible definition, so `simp` unfolds them all first."""
     return [
-        "intros; assumption",
-        f"{unfolded} <;> omega",
-        f"intros; grind [{names}]",
-        f"intros; simp_all [{names}] <;> first | omega | grind",
+        f"intros; {simp} <;> first | omega | grind" for simp in (f"simp only [{names}] at *", f"simp_all [{names}]")
     ]
