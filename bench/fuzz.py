@@ -13,7 +13,7 @@ from evalkit import Grader, Task, load_suite
 from evalkit.dafny import steps
 from evalkit.dafny.strip import LEVELS
 from evalkit.fences import fenced
-from evalkit.grader import RLIMIT, threads
+from evalkit.grader import RLIMIT, engine_of, threads
 from evalkit.parallel import in_order
 from scripts import dafnybench
 from scripts.sources import checkout
@@ -22,14 +22,14 @@ FINDINGS = Path("runs/fuzz")
 
 
 def trials(grader: Grader, task: Task, seed: int, count: int) -> list[tuple[str, str, str]]:
-    with grader._engine.session(steps.start) as session:
+    with engine_of(grader).session(steps.start) as session:
         outcomes: list[tuple[str, str, str]] = session.call(mutations.trials, task, seed, count)
     return outcomes
 
 
 def objections(grader: Grader, task: Task) -> list[str]:
     """What the gate has against the task's own reference."""
-    with grader._engine.session(steps.start) as session:
+    with engine_of(grader).session(steps.start) as session:
         draft = session.call(steps.draft, task, fenced(task.source, "dafny"), False, RLIMIT)
         if not isinstance(draft, steps.Draft):
             return [draft.category]

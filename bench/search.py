@@ -18,6 +18,7 @@ from evalkit.dafny import host, steps
 from evalkit.dafny.search import attempt
 from evalkit.fences import fenced
 from evalkit.files import read_text
+from evalkit.grader import engine_of
 from evalkit.parallel import as_finished
 from evalkit.stats import wilson
 from evalkit.suites import Suite, find_suite
@@ -45,7 +46,7 @@ def split_of(suite: str, task: str) -> str:
 
 def entries(suites: dict[str, Suite], grader: Grader) -> list[Entry]:
     found = []
-    with grader._engine.session(steps.start) as session:
+    with engine_of(grader).session(steps.start) as session:
         for label, suite in suites.items():
             for task, path in suite.files.items():
                 words, _ = session.call(host.scan, host.clean(read_text(path)))

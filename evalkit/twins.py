@@ -20,7 +20,7 @@ from evalkit.dafny.twins import Style, Twin, token_count, twin
 from evalkit.errors import InputError, listed
 from evalkit.fences import fenced
 from evalkit.files import PathLike
-from evalkit.grader import Grader, pose, threads
+from evalkit.grader import Grader, engine_of, pose, threads
 from evalkit.notices import tell
 from evalkit.parallel import in_order
 from evalkit.pool import WorkerLostError
@@ -112,9 +112,9 @@ def _search(suite: Suite, task: Task, seed: int, grader: Grader) -> Outcome:
     # Only a reference that verifies can show that a clause did not need the guard that it overtook.
     styles = ATTEMPTS if expected["the reference"] == "passes" else ATTEMPTS[1:]
     for attempt, style in enumerate(styles, start=1):
-        arguments = task, f"{seed} {task.name} {attempt}", style, mentioned, grader._engine.rlimit
+        arguments = task, f"{seed} {task.name} {attempt}", style, mentioned, engine_of(grader).rlimit
         try:
-            with grader._engine.session(steps.start) as session:
+            with engine_of(grader).session(steps.start) as session:
                 made = session.call(twin, *arguments)
         except WorkerLostError as lost:
             made = str(lost)
@@ -144,7 +144,7 @@ def _fault(original: Task, expected: Mapping[str, str], posed: Task, grader: Gra
         return f"its twin cannot be posed: {posed.defect}"
     if posed.text == original.text:
         return "nothing in it can be changed"
-    with grader._engine.session(steps.start) as session:
+    with engine_of(grader).session(steps.start) as session:
         sizes = {session.call(token_count, task.text) for task in (original, posed)}
     if len(sizes) > 1 or len(posed.assumptions) != len(original.assumptions):
         return "stripping takes other text from its twin"

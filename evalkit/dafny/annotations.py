@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from evalkit.dafny import host, steps, strip
-from evalkit.grader import Grader
+from evalkit.grader import Grader, engine_of
 from evalkit.task import Task
 
 HINTS = frozenset({"Clause", "AssertStmt", "BlockByProofStmt", "HideRevealStmt"})
@@ -16,8 +16,8 @@ class Passage(NamedTuple):
 
 def passages(task: Task, grader: Grader) -> list[Passage]:
     """The task's source, cut around each invariant, `decreases` clause and assert that `--strip hints` removes."""
-    with grader._engine.session(steps.start) as session:
-        found: list[Passage] = session.call(_passages, task, grader._engine.rlimit)
+    with engine_of(grader).session(steps.start) as session:
+        found: list[Passage] = session.call(_passages, task, engine_of(grader).rlimit)
     return found
 
 

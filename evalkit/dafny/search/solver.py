@@ -10,7 +10,7 @@ from evalkit.dafny.search.candidates import Hint, Target
 from evalkit.dafny.search.houdini import Houdini, prune
 from evalkit.engine import Session
 from evalkit.fences import fenced
-from evalkit.grader import Grader
+from evalkit.grader import Grader, engine_of
 from evalkit.pool import WorkerLostError
 from evalkit.task import Task, digest
 from evalkit.verdict import UNDECIDED, Category
@@ -44,7 +44,7 @@ def attempt(task: Task, grader: Grader) -> Attempt:
     """Search, or recall an earlier search of the same task."""
     if task.defect or task.language != "dafny":
         return Attempt(task.text, solved=False, calls=0)
-    engine = grader._engine
+    engine = engine_of(grader)
     key = digest("search", engine.fingerprint, engine.rlimit, task.hash)
     with engine.cache.lock(key):
         if record := engine.cache.get(key):
@@ -59,7 +59,7 @@ class _Search:
     session: Session
 
     def __init__(self, task: Task, grader: Grader) -> None:
-        self.task, self.grader, self.rlimit = task, grader, grader._engine.rlimit
+        self.task, self.grader, self.rlimit = task, grader, engine_of(grader).rlimit
         self.calls, self.interrupted = 0, False
         self.targets: list[Target] = []
         self.found: dict[str, list[Hint]] = {}
@@ -71,7 +71,7 @@ class _Search:
         if solved or not failing:
             return Attempt(self.task.text, solved, self.calls, self.interrupted)
         try:
-            with self.grader._engine.session(steps.start) as self.session, suppress(_OverBudgetError):
+            with engine_of(self.grader).session(steps.start) as self.session, suppress(_OverBudgetError):
                 self.explore(failing)
         except WorkerLostError:
             self.interrupted = True
