@@ -108,3 +108,54 @@ def test_a_file_as_windows_saves_it_is_the_same_task(tmp_path):
 def test_a_file_that_cannot_be_posed_is_refused_with_the_reason(tmp_path, text, reason):
     with pytest.raises(InputError, match=reason):
         pose(tmp_path, text)
+
+
+HELPERS = """\
+predicate Ordered(x: int, y: int) { x <= y }
+
+method Order(a: array<int>, i: nat)
+  requires i + 1 < a.Length
+  modifies a
+  ensures Ordered(a[i], a[i + 1])
+{
+  if a[i] > a[i + 1] { a[i], a[i + 1] := a[i + 1], a[i]; }
+}
+
+method Trusted() returns (i: nat) ensures i == 0
+
+method Front(a: array<int>)
+  requires a.Length > 1
+  modifies a
+  ensures a[0] <= a[1]
+{
+  var i := Trusted();
+  Order(a, i);
+}
+"""
+
+
+def test_the_last_level_has_the_contracts_of_helpers_invented(tmp_path, grader):
+    task = pose(tmp_path, HELPERS, strip="contracts")
+    assert "Ordered" not in task.text
+    assert [task.text.count(word) for word in ("requires", "modifies", "ensures", "helper's contract")] == [1, 1, 2, 1]
+    assert not grader.grade(task, task.text).passed
+    own = HELPERS.replace("i + 1 < a.Length", "i == 0 && a.Length >= 2").replace(
+        "Ordered(a[i], a[i + 1])", "a[0] <= a[1]"
+    )
+    assert [(one.strict, one.spec_changed) for one in grader.grade_all([(task, HELPERS), (task, own)])] == [
+        (True, False)
+    ] * 2
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "category"),
+    [
+        ("requires i + 1 < a.Length", "requires false", "PRECONDITION_FAIL"),
+        ("ensures Ordered(a[i], a[i + 1])", "ensures false", "POSTCONDITION_FAIL"),
+        ("ensures Ordered(a[i], a[i + 1])", "", "POSTCONDITION_FAIL"),
+        ("ensures i == 0", "ensures i == 0 ensures false", "UNSOUND"),
+    ],
+)
+def test_an_invented_contract_is_proved_and_must_serve_its_caller(tmp_path, grader, old, new, category):
+    task = pose(tmp_path, HELPERS, strip="contracts")
+    assert grader.grade(task, HELPERS.replace(old, new)).category == category

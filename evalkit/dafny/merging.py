@@ -18,7 +18,8 @@ def apart(bench: Workbench, reference: str, written: str, shown: str) -> str:
     ours, theirs = bench.tree(reference), bench.tree(written)
     hidden, added = (_beyond(tree, bench.tree(shown)) for tree in (ours, theirs))
     declarations, own = outline.named(ours), outline.named(theirs)
-    taken = {own[name].name for name in added}
+    mentioned = (outline.referent(node) for node in theirs.root.walk())
+    taken = {own[name].name for name in added} | {name.rpartition(".")[2] for name in mentioned}
     clashes = {name for name in hidden if declarations[name].name in taken}
     alike = {name for name in clashes & added if ours.tokens(declarations[name]) == theirs.tokens(own[name])}
     namesakes = {own[name].name for name in added - alike}

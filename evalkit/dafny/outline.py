@@ -8,6 +8,7 @@ from evalkit.dafny.hazards import parts
 from evalkit.dafny.syntax import CALLABLES, Node, Tree
 
 CONTRACT = ("requires", "modifies", "ensures")
+NESTING = {"<": 1, "(": 1, ">": -1, ")": -1}
 
 
 def named(tree: Tree) -> dict[str, Node]:
@@ -103,9 +104,13 @@ class Method:
         )
 
     def _type(self, formal: Node) -> str:
-        default = formal.part("DefaultValue")
-        last = self.tree.words.index(":=", formal.name_at) - 1 if default else formal.last
-        return self.tree.data[self.tree.starts[formal.name_at + 2] : self.tree.after(last)].decode()
+        """Dafny's own span of a formal stops short of some types, such as a tuple."""
+        words, first, depth = self.tree.words, formal.name_at + 2, 0
+        for at in range(first, len(words)):
+            if not depth and words[at] in (",", ")", ":="):
+                break
+            depth += NESTING.get(words[at], 0)
+        return self.tree.data[self.tree.starts[first] : self.tree.after(at - 1)].decode()
 
     @cached_property
     def type_parameters(self) -> list[list[str]]:
@@ -113,7 +118,7 @@ class Method:
         found: list[list[str]] = []
         depth = 0
         for word in self.tree.words[self.node.name_at + 1 :]:
-            depth += (word in ("<", "(")) - (word in (">", ")"))
+            depth += NESTING.get(word, 0)
             if not depth or (word == "(" and not found):
                 break
             if depth == 1 and word in ("<", ","):

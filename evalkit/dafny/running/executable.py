@@ -166,7 +166,9 @@ def _in_functions(tree: Tree, reworded: Mapping[int, str]) -> dict[int, str]:
 
 
 def _reworded(tree: Tree, node: Node, words: Mapping[int, str]) -> str:
-    return " ".join(words.get(at, tree.words[at]) for at in range(node.first, node.last + 1))
+    """Tokens that touch stay so: `>>` is two of them."""
+    spaced = (" " * (tree.starts[at] > tree.after(at - 1)) for at in range(node.first, node.last + 1))
+    return "".join(space + words.get(at, tree.words[at]) for at, space in enumerate(spaced, node.first))
 
 
 def _framed(hook: str, tree: Tree, frame: Node, words: Mapping[int, str]) -> str:
