@@ -38,7 +38,8 @@ class Conversation:
                 told = explained(before.verdict, before.reply)
                 messages = ask_again(self.plan.feedback, before.reply["messages"], before.reply["text"], told)
             replies.append(reply := self.reply_to(key._replace(stage=posed.stage), posed, messages))
-            if stored and posed.stage not in RELATIONS:
+            # A stored verdict on a contract does not say which of its relations a prover was asked for.
+            if stored and not (self.plan.prover and (posed.stage or posed.job) not in ("code", "proof")):
                 verdict = stored.stages.get(posed.stage, stored)
             else:
                 verdict = self.plan.grader.grade(posed, reply["text"], truncated=is_truncated(reply["stop_reason"]))

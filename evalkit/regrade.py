@@ -43,10 +43,7 @@ def rescore(
     if source.is_dir():
         before = Run(source)
         placed = [(str(source), row) for row in store.read_replies(source)]
-        latest = {
-            key_of(row): row for row in store.read_verdicts(source) if row["category"] == Category.GENERATION_ERROR
-        }
-        unanswered = [latest[key] for key in sorted(latest.keys() - {turn_of(row) for _, row in placed})]
+        unanswered = _unanswered(before, {turn_of(row) for _, row in placed})
         tasks = before.tasks
         if suite is None and any(
             given not in (None, before.parameters[name]) for name, given in (("job", job), ("strip", strip))
@@ -85,6 +82,14 @@ def rescore(
     return Run(folder)
 
 
+def _unanswered(run: Run, with_replies: set[Key]) -> list[Row]:
+    """The turns in which a call failed. One that takes several calls may have the replies to the others."""
+    takes_several = jobs.is_combined(run.parameters["job"]) or "prover" in run.parameters
+    latest = {key_of(row): row for row in store.read_verdicts(run.folder)}
+    failed = sorted(key for key, row in latest.items() if row["category"] == Category.GENERATION_ERROR)
+    return [latest[key] for key in failed if takes_several or key not in with_replies]
+
+
 def _check_stages(placed: list[recorded.Placed], job: str) -> None:
     parts = jobs.parts(job)
     stages = [*(parts if jobs.is_combined(job) else ()), *(RELATIONS if "spec" in parts else ())]
@@ -121,8 +126,9 @@ def _grade(
     for row in rows.values():
         turns.setdefault(turn_of(row), []).append(row)
     alike: dict[tuple[str, Answers], list[Key]] = {}
+    failed = {key_of(row) for row in unanswered}
     for key in turns:
-        if categories.get(key, Category.VERIFIER_ERROR) in UNDECIDED:
+        if key not in failed and categories.get(key, Category.VERIFIER_ERROR) in UNDECIDED:
             alike.setdefault((key.task, _answers(key, turns)), []).append(key)
 
     def grade(group: tuple[str, Answers]) -> Verdict:
@@ -151,8 +157,7 @@ def _grade(
 def _answers(key: Key, turns: dict[Key, list[Row]]) -> Answers:
     """A stage that a turn did not ask again keeps its latest reply."""
     replies = turns[key]
-    if key.turn and any("stage" in reply for reply in replies):
-        replies = list(replies)
-        while key.turn and (key := key._replace(turn=key.turn - 1)) in turns:
-            replies[:0] = turns[key]
+    is_staged = any("stage" in reply for reply in replies)
+    while key.turn and (key := key._replace(turn=key.turn - 1)) in turns:
+        replies = [*(one for one in turns[key] if is_staged or one.get("stage") in RELATIONS), *replies]
     return tuple((reply.get("stage", ""), reply["text"], is_truncated(reply.get("stop_reason"))) for reply in replies)

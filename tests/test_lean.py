@@ -101,6 +101,16 @@ def test_relations_are_proved_or_refuted(grader, half):
     assert [one.message.rpartition(": ")[2] for one in subtle.diagnostics] == ["n = 3", "n = 4, result = 2"]
 
 
+def test_a_contract_may_name_its_own_parameters(grader, half):
+    reply = "def half_precond : Nat → Prop\n  | k => k % 2 = 0\ndef half_postcond (n res : Nat) (_ : half_precond n) := 2 * res = n"
+    assert grader.grade(half("spec"), reply).relations == HOLD
+
+
+def test_a_false_precondition_proves_no_postcondition(grader, half):
+    verdict = grader.grade(half("spec"), marked(precond="  False", postcond="  False.elim h_precond"))
+    assert list(verdict.relations.values()) == ["refuted", "holds", "unknown", "unknown"]
+
+
 def test_half_a_contract_is_judged_and_fails(grader, half):
     verdict = grader.grade(half("spec"), marked(precond="  n % 2 = 0"))
     assert (verdict.category, verdict.relations) == (

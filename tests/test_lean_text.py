@@ -72,6 +72,10 @@ def test_a_mutual_block_is_one_command():
         "<think>" + marked(code="  n / 3") + "</think>" + marked(code="  n / 2", proof="  n / 3"),
         marked(code="def f (n : Nat) : Nat := n / 2"),
         "```\nn / 2\n```",
+        "```\nn / 2\n```\n```\n#eval f 2\n```",
+        marked(code="  n / 3") + "\n```lean\ndef f (n : Nat) : Nat := n / 2\n```",
+        "```lean\ndef f (n : Nat) : Nat := n / 2\n```\n" + marked(code="  sorry"),
+        marked(code_aux="@[simp] theorem bad : 1 = 2 := rfl", code="  n") + "\n" + marked(code_aux="", code="  n / 2"),
         "-- !benchmark @start code\n  n / 2\n",
         "Here it is.\n\ndef f (n : Nat) : Nat := n / 2\n\nThis halves it.",
         "```lean4\nnamespace Mine\ndef unused := 1\ndef f (n : Nat) : Nat := n / 2\nend Mine\n```",
@@ -79,7 +83,7 @@ def test_a_mutual_block_is_one_command():
 )
 def test_the_code_is_found(reply):
     part = extract(reply, {"code": "f"}, (), (), bare=True).parts["code"]
-    assert (part.body.text.strip(), "".join(helper.text for helper in part.helpers)) == ("n / 2", "")
+    assert (part.body.text.strip(), source.joined(part.helpers).text.strip()) == ("n / 2", "")
 
 
 @pytest.mark.parametrize("reply", ["", "I cannot do this.", marked(proof="rfl"), marked(code="  -- later"), "```\n```"])
@@ -92,6 +96,35 @@ def test_a_helper_is_taken_from_an_earlier_block():
     assert [one.text.strip() for one in extract(reply, {"code": "f"}, (), ()).parts["code"].helpers if one.text] == [
         "def two := 2"
     ]
+
+
+@pytest.mark.parametrize(
+    "draft", ["def go := sorry\ndef f := go", "def two := 2", "mutual\ndef go := 1\ndef two := 1\nend\ndef f := go"]
+)
+@pytest.mark.parametrize(
+    "final",
+    ["```\ndef two := 2\ndef go := two\ndef f := go\n```", marked(code_aux="def two := 2\ndef go := two", code="go")],
+)
+def test_a_draft_neither_doubles_nor_reorders_helpers(draft, final):
+    part = extract(f"```\n{draft}\n```\n{final}", {"code": "f"}, (), ()).parts["code"]
+    assert source.joined(part.helpers).text == "def two := 2\ndef go := two\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_kept"),
+    [
+        ("def f (n : Nat) :=", "", False),
+        ("def f (n : Nat) := Id.run do", "", True),
+        ("def f (n : Nat) :=", "where go := 1", True),
+        ("partial def f (n : Nat) :=", "", True),
+        ("open Nat in\ndef f (n : Nat) :=", "", True),
+        ("def f (n : Nat) (h : f_precond n) :=", "", True),
+    ],
+)
+def test_text_around_the_markers_is_kept_if_it_says_anything(before, after, is_kept):
+    reply = marked(code="  go").replace("lean\n", f"lean\n{before}\n").replace("\n```", f"\n{after}\n```")
+    own = extract(reply, {"code": "f"}, (), ()).parts["code"].declaration
+    assert (own and own.words) == (f"{before} go {after}".split() if is_kept else None)
 
 
 @pytest.mark.parametrize(

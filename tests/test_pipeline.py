@@ -64,9 +64,10 @@ def test_repair_asks_again_only_what_failed_or_changed(go, grader, tmp_path):
     assert outcome(rescore(done, out=tmp_path / "again", grader=grader, progress=False)) == outcome(done)
 
 
-def test_an_outage_between_stages_loses_no_reply(go):
-    model = Scripted(proof=ConnectionError("down"))
-    assert go(model, job="code+proof").verdicts()["category"].tolist() == ["GENERATION_ERROR"]
+def test_an_outage_between_stages_loses_no_reply(go, grader, tmp_path):
+    done = go(model := Scripted(proof=ConnectionError("down")), job="code+proof")
+    for one in (done, rescore(done, out=tmp_path / "again", grader=grader, progress=False)):
+        assert one.verdicts()["category"].tolist() == ["GENERATION_ERROR"]
     assert outcome(go(model, job="code+proof")) == [["FULL_SUCCESS"] * 3]
     assert model.stages == ["code", "proof", "proof"]
 
@@ -105,10 +106,11 @@ def test_a_prover_settles_what_the_portfolio_leaves_open(go, grader, tmp_path):
         asked.append(messages[0]["content"])
         return marked(refutation="  intro h\n  exact absurd (h 1000 (by decide)) (by decide)")
 
-    done = go(Scripted(precond=written), job="spec", prover=prover)
+    go(Scripted(precond=written), job="spec", prover=prover)
+    done = go(Scripted(precond=written), job="spec", prover=prover, turns=2)
     assert [("theorem not_pre_sound" in text) for text in asked] == [True]
-    assert done.verdicts()[["category", "pre_sound"]].to_numpy().tolist() == [["SPEC_REFUTED", "refuted"]]
-    assert outcome(rescore(done, out=tmp_path / "again", grader=grader, progress=False)) == [["SPEC_REFUTED"]]
+    assert done.verdicts()[["category", "pre_sound"]].to_numpy().tolist() == [["SPEC_REFUTED", "refuted"]] * 2
+    assert outcome(rescore(done, out=tmp_path / "again", grader=grader, progress=False)) == [["SPEC_REFUTED"]] * 2
 
 
 def test_a_dry_run_counts_every_stage_and_the_prover(grader, tmp_path):

@@ -79,6 +79,11 @@ def _judged(compiler: Compiler, problem: Problem, verdict: Verdict, asked: Seque
     disproved, all_negations_tried = _prove(compiler, problem, on, doubtful)
     outcomes = dict.fromkeys(proved, True) | {name.removeprefix("not_"): False for name in disproved}
     judgements = tested | {name: relations.decide(name, cases, outcome) for name, outcome in outcomes.items()}
+    if posing.is_dependent(problem.written) and judgements.get("pre_sound", Judgement("")).status == REFUTED:
+        undefined = Judgement(UNKNOWN, "it uses the precondition, and so says nothing of the inputs that this rejects")
+        judgements |= {
+            name: undefined for name in RELATIONS[2:] if name in asked and judgements[name].status != REFUTED
+        }
     is_cut_short = (ended == "time" and len(outcomes) < len(asked)) or not (all_tried and all_negations_tried)
     return replace(relations.judged(verdict, judgements), backstop="wall" if is_cut_short else None)
 
@@ -96,7 +101,7 @@ def evaluate(
 
 def cases_of(problem: Problem, lines: list[dict[str, Any]]) -> Iterator[Case]:
     """A test's label stands for the reference where that is not certain. A test that contradicts it is left out."""
-    for line in (line for line in lines if "origin" in line):
+    for line in (line for line in lines if "origin" in line and line.get("allowed") != "no"):
         reference, label = TRUTHS.get(line["reference"]), label_of(line)
         if label is not None:
             reference = None if reference == Truth(not label) else Truth(label)

@@ -52,13 +52,13 @@ def grade(compiler: Compiler, problem: Problem, task: Task, reply: str) -> Verdi
     """None if the reply holds no proof."""
     stage = task.stage or "proof"
     theorems = posing.statements(problem, task.job, stage)
-    given = [command for command in source.commands(Passage(task.text)) if command.keyword != "namespace"]
+    given = source.commands(Passage(task.text))
     names = {section: name for section, (name, _) in theorems.items()}
-    fixed = {command.name for command in given if command.name} | {*problem.names.values()}
+    fixed = {name for command in given for name in command.names} | {*problem.names.values()}
     found = extract(reply, names, fixed - {*names.values()}, given, bare=True)
     if not found.parts:
         return None
-    section = min(found.parts, key=lambda name: "sorry" in source.masked(found.parts[name].body.text).split())
+    section = min(found.parts, key=lambda name: found.parts[name].is_sorry)
     on = setting(compiler, problem, task.job, stage)
     text = stitch.module(compiler, found, on.opens, stitch.proof(*theorems[section], found.parts[section]))
     proof = compiler.proof(text.text, on.modules)

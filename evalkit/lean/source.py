@@ -43,6 +43,13 @@ class Command(NamedTuple):
     has_attributes: bool
 
     @property
+    def names(self) -> list[str]:
+        """All that it declares."""
+        if self.keyword == "mutual":
+            return re.findall(rf"\b(?:{NAMING})\s+([\w'.]+)", self.code)
+        return [self.name] if self.name and self.keyword != "namespace" else []
+
+    @property
     def words(self) -> list[str]:
         """For telling whether two commands are the same."""
         return without_comments(self.passage.text).split()
@@ -95,15 +102,13 @@ def commands(passage: Passage) -> list[Command]:
         if not inside_mutual and not joins_next:
             starts.append(head)
         inside_mutual = head[5] == "mutual" or (inside_mutual and head[5] != "end")
-        joins_next = head[5] in ("open", "set_option") and code[head.end() :][:300].partition("\n")[0].split()[-1:] == [
-            "in"
-        ]
+        joins_next = head[5] in ("open", "set_option") and _rest_of_line(head, code)[-1:] == ["in"]
     edges = [len(code[: head.start()].rstrip()) for head in starts[:1]]
     for before, head in pairwise(starts):
         edges.append(before.start() + len(code[before.start() : head.start()].rstrip()))
     found, line, counted = [], passage.line, 0
     for head, start, end in zip(starts, edges, [*edges[1:], len(code)], strict=False):
-        named = re.search(rf"(?<![\w']){HEAD}", code[head.end() : end]) if _is_prefix(head, code, end) else None
+        named = re.search(rf"(?<![\w']){HEAD}", code[head.end() : end]) if _is_prefix(head, code) else None
         modifiers, naming, name, other = (named or head).groups()[-4:]
         line, counted = line and line + passage.text.count("\n", counted, start), start
         text = Passage(passage.text[start:end], line)
@@ -111,9 +116,13 @@ def commands(passage: Passage) -> list[Command]:
     return found
 
 
-def _is_prefix(head: re.Match[str], code: str, end: int) -> bool:
+def _is_prefix(head: re.Match[str], code: str) -> bool:
     """Whether it is `open ... in` or `set_option ... in`, which belongs to the command after it."""
-    return head[5] in ("open", "set_option") and "in" in code[head.end() : end].partition("\n")[0].split()
+    return head[5] in ("open", "set_option") and "in" in _rest_of_line(head, code)
+
+
+def _rest_of_line(head: re.Match[str], code: str) -> list[str]:
+    return code[head.end() : head.end() + 300].partition("\n")[0].split()
 
 
 def needed(helpers: Iterable[Command], users: Iterable[str]) -> list[Command]:

@@ -7,8 +7,8 @@ from evalkit.lean import source
 from evalkit.lean.compiler import ANSWER, Compiler
 from evalkit.lean.extract import Found, Part
 from evalkit.lean.posing import NAMESPACE
-from evalkit.lean.problem import Problem
-from evalkit.lean.source import Passage, Text
+from evalkit.lean.problem import HYPOTHESIS, Problem
+from evalkit.lean.source import Command, Passage, Text
 
 HEARTBEATS = re.compile(r"(set_option\s+maxHeartbeats\s+)([0-9]{1,30})")
 CORE_METHOD = re.compile(r"def (?:List|Array|Nat|Int|String|Char|Option)\.(\w+)")
@@ -21,26 +21,41 @@ def code(problem: Problem, part: Part) -> list[Passage | str]:
     own = part.declaration
     if own is None:
         return [*part.helpers, problem.header("code"), part.body]
-    if problem.names["precond"] in own.code:
+    if problem.names["precond"] in _header(own):
         return [*part.helpers, own.passage]
     call = f"  Own.{problem.name} {problem.arguments}"
     return [*part.helpers, "namespace Own", own.passage, "end Own", problem.header("code"), call]
 
 
 def contract(problem: Problem, parts: dict[str, Part], hypothesis: str | None) -> list[Passage | str]:
-    """A half that the reply lacks is `True`, so that the other can be judged."""
+    """A half that the reply lacks is `True`, so that the other can be judged.
+
+    A declaration whose parameters have other names than the task's is kept whole, and called.
+    """
     passages: list[Passage | str] = []
     for section in ("precond", "postcond"):
         part = parts.get(section, Part([], Passage("  True")))
-        passages += [*part.helpers, problem.header(section, hypothesis), part.body]
+        own, body = part.declaration, part.body
+        arguments = [*problem.arguments.split(), *["result"] * (section == "postcond")]
+        passages += part.helpers
+        if own and not (source.body(own) and {*arguments} <= {*source.IDENTIFIER.findall(_header(own))}):
+            arguments += [HYPOTHESIS] * (section == "postcond" and problem.names["precond"] in _header(own))
+            passages += ["namespace Own", own.passage, "end Own"]
+            body = Passage(f"  Own.{problem.names[section]} {' '.join(arguments)}")
+        passages += [problem.header(section, hypothesis), body]
     return passages
+
+
+def _header(declaration: Command) -> str:
+    body = source.body(declaration)
+    return declaration.code[: -len(body.text)] if body else declaration.code
 
 
 def proof(name: str, statement: str, part: Part) -> list[Passage | str]:
     """A theorem of the reply's own keeps its statement. The auditor decides whether that is the task's."""
     if part.declaration:
         theorem: list[Passage | str] = [part.declaration.passage]
-        name = part.declaration.name
+        name = part.declaration.name or name
     else:
         has_by = source.masked(part.body.text).split()[0] == "by"
         theorem = [f"theorem {name} {statement} :={'' if has_by else ' by'}", part.body]
