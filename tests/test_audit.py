@@ -1,5 +1,7 @@
 """Faults of every kind, planted in Dafny tasks."""
 
+import re
+
 import pytest
 
 from evalkit import Grader, InputError
@@ -16,8 +18,7 @@ method Copy(n: nat) returns (r: int)
 """
 PLANTED = {
     "sound": SOUND,
-    "twin": "// The same.\n"
-    + SOUND.replace("Copy", "Twice").replace("i ", "step ").replace("(n", "(count").replace(" n", " count"),
+    "twin": "// The same.\n" + re.sub(r"\b(Copy|n|i|r)\b", r"\1_2", SOUND),
     "wrong": SOUND.replace("r == 2 * n", "r == 3 * n"),
     "free": "method M(x: int) returns (r: int) ensures r == x { r := x; }",
     "unsatisfiable": SOUND.replace("  ensures", "  requires n > 5 && n * 2 < 7\n  ensures"),
@@ -33,7 +34,7 @@ EXPECTED = {
     "free": {"no_proof_needed": "as posed"},
     "unsatisfiable": {"unsatisfiable_precondition": "n * 2 < 7", "no_proof_needed": "", "unchecked": "no input"},
     "assuming": {"axiom": "`Copy`, line 4", "vacuous_proof": "`ensures false`", "no_proof_needed": ""},
-    "weak": {"weak_contract": "where the reference has r = 2 (proved by Dafny)"},
+    "weak": {"weak_contract": "but with the reference r = 2 (proved by Dafny)"},
     "silent": {"few_negative_tests": "no input that breaks it"},
     "dead": {"unreached_branch": "line 4: `{ r := n - n; }`"},
     "ghostly": {"unchecked": "no values can be made for `g`"},
@@ -69,9 +70,8 @@ def test_a_mutant_that_only_breaks_the_proof_is_not_caught(findings, grader):
 
 
 def test_a_proof_that_needs_a_lucky_seed_is_brittle(tmp_path, grader):
-    text = "lemma L(a: bv8, b: bv8) ensures (a | b) + (a & b) == a + b && (a ^ b) == (a | b) - (a & b) {}"
-    cost = grader.grade(text, text).resource_count
-    tight = audit(write(tmp_path, {"lucky": text}), grader=Grader(rlimit=cost, workers=1), progress=False)
+    text = "lemma L(s: seq<int>) requires |s| > 2 ensures multiset(s[0 := s[1]][1 := s[0]]) == multiset(s) {}"
+    tight = audit(write(tmp_path, {"lucky": text}), grader=Grader(rlimit=40_000, workers=1), progress=False)
     assert "OutOfResource" in tight.set_index("kind").loc["brittle", "evidence"]
     assert "brittle" not in audit(tmp_path, grader=grader, progress=False)["kind"].tolist()
 

@@ -15,6 +15,7 @@ from evalkit.dafny.syntax import Tree
 from evalkit.dafny.workbench import Workbench, workbench
 from evalkit.fences import fenced
 from evalkit.grader import Grader, engine_of
+from evalkit.pool import WorkerLostError
 from evalkit.relations import Truth
 from evalkit.task import Task
 from evalkit.verdict import UNDECIDED
@@ -30,15 +31,19 @@ type Accepted = tuple[Test, State, Truth]
 def findings(task: Task, grader: Grader, targets: Sequence[str] = ()) -> Iterator[Finding]:
     reference = grader.grade(task, fenced(task.source, "dafny"))
     if not reference.strict:
-        kind = Kind.UNCHECKED if reference.category in UNDECIDED else Kind.REFERENCE_FAILS
+        kind = Kind.UNCHECKED if reference.category in UNDECIDED or reference.backstop else Kind.REFERENCE_FAILS
         yield Finding(kind, " ".join(f"{reference.category}: {reference.diagnostics[0]}".split()))
     elif grader.grade(task, fenced(task.text, "dafny")).passed:
         yield Finding(Kind.NO_PROOF_NEEDED, f"it verifies as posed, with --strip {task.strip}")
     engine = engine_of(grader)
     arguments = workbench(engine, task), host.clean(task.source), list(targets), reference.strict
-    for step in (_axioms, _vacuity, _brittleness, _by_running):
-        with engine.session(steps.start) as session:
-            found = session.cached([step.__name__, engine.fingerprint, *arguments], step, *arguments)
+    checks = {"axioms": _axioms, "vacuity": _vacuity, "other seeds": _brittleness, "tests": _by_running}
+    for name, step in checks.items():
+        try:
+            with engine.session(steps.start) as session:
+                found = session.cached(["audit", name, engine.fingerprint, *arguments], step, *arguments)
+        except WorkerLostError as lost:
+            found = [Finding(Kind.UNCHECKED, f"the check of {name} was cut short: {lost}")]
         yield from (Finding(Kind(kind), evidence) for kind, evidence in found)
 
 
@@ -193,4 +198,4 @@ def _confirmed(subject: Subject, accepted: Sequence[Accepted]) -> str:
         return ""
     (before, result), state, how = confirmed
     expected = result if isinstance(result, str) else notation.result(before, result)
-    return f"{notation.case(before, state)}, where the reference has {expected} ({how})"
+    return f"{notation.case(before, state)}, but with the reference {expected} ({how})"

@@ -4,6 +4,7 @@ They follow from the task and a fixed seed, so they are the same on every machin
 """
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -14,7 +15,7 @@ from evalkit.dafny import host
 from evalkit.dafny.running import values
 from evalkit.dafny.running.executable import UNFINISHED, Contract, UnrunnableError, compiled, contract_of
 from evalkit.dafny.running.showing import Notation
-from evalkit.dafny.running.values import BottomlessError, Maker, State
+from evalkit.dafny.running.values import BottomlessError, Json, Maker, State
 from evalkit.dafny.workbench import Workbench
 from evalkit.relations import Truth
 
@@ -22,8 +23,10 @@ DRAWS = 400
 """Inputs drawn afresh. As many again are near misses of those that meet the precondition."""
 MAX_SIZE = 10
 TESTS = 120
-ALTERED_TESTS = 40
-ALTERATIONS = 30
+ALTERED_TESTS = 80
+ALTERATIONS = 20
+BORROWED = 4
+"""How many of the commonest results, such as -1 for "not found", are tried on every test."""
 MAX_LITERALS = 16
 REFERENCE_STEPS = 30_000
 REPLY_STEPS = 1_000_000
@@ -88,7 +91,8 @@ def outcomes(subject: Subject) -> list[tuple[Test, list[tuple[State, Truth]]]]:
     """For some of the tests, outcomes at and near the reference's, with what its contract says of each."""
     derived = derive(subject)
     makers, chosen = _makers(subject, derived.notation, Random(1)), _spread(derived.tests, ALTERED_TESTS)
-    candidates = [values.distinct(_near(test, derived.notation, makers)) for test in chosen]
+    common = _commonest(derived)
+    candidates = [values.distinct(_near(test, derived.notation, makers, common)) for test in chosen]
     judged = derived.contract.judge(zip((test.before for test in chosen), candidates, strict=True), REFERENCE_STEPS)
     return [
         (test, [(state, truth) for state, truth in zip(states, truths, strict=True) if truth])
@@ -130,12 +134,20 @@ def _results(subject: Subject, inputs: list[State]) -> list[State | str]:
         return [""] * len(inputs)
 
 
-def _near(test: Test, notation: Notation, makers: Iterator[Maker]) -> Iterator[State]:
+def _commonest(derived: Derived) -> list[Json]:
+    """An array or an object belongs to one heap, so it cannot be borrowed."""
+    kinds = {kind for _, shape in derived.notation.outputs for kind in values.kinds(shape, derived.notation.named)}
+    counts = Counter(json.dumps(result["values"]) for _, result in derived.tests if not isinstance(result, str))
+    return [] if kinds & {"array", "class"} else [json.loads(result) for result, _ in counts.most_common(BORROWED)]
+
+
+def _near(test: Test, notation: Notation, makers: Iterator[Maker], common: list[Json]) -> Iterator[State]:
     heap, fixed = test.before["heap"], len(test.before["heap"])
     with suppress(BottomlessError):
         right = next(makers).state(notation.outputs, heap) if isinstance(test.result, str) else test.result
         yield right
         yield {"values": right["values"], "heap": heap + right["heap"][fixed:]}
+        yield from ({"values": borrowed, "heap": right["heap"]} for borrowed in common)
         for attempt in range(ALTERATIONS):
             maker = next(makers)
             start = maker.state(notation.outputs, right["heap"]) if attempt % 10 == 9 else right

@@ -23,7 +23,7 @@ class Notation:
             if self._written(shape, value, before) != self._written(shape, value, after)
         ]
         outputs = self._bindings(self.outputs, after, self._names(self.inputs, before, {}))
-        return ", ".join([*outputs, *changed]) or "nothing changes"
+        return ", ".join([*outputs, *changed]) or "no change"
 
     def case(self, before: State, after: State) -> str:
         return f"given {self.given(before)}: {self.result(before, after)}"
