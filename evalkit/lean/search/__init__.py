@@ -11,7 +11,7 @@ from evalkit.task import Task
 from evalkit.verdict import RELATIONS
 
 HEARTBEATS = 24_000
-"""For one proof, in equal shares among its scripts."""
+"""For a script that is a proof's only one, as a loop's is. Any other gets half."""
 
 
 def search(engine: Engine, task: Task) -> str:
@@ -21,7 +21,7 @@ def search(engine: Engine, task: Task) -> str:
         return task.text
     name, statement = posing.statements(problem, task.job, stage)["proof"]
     scripts = list(for_proof(problem, task.text)) if stage == "proof" else tactics.for_relation(problem, stage)
-    heartbeats = HEARTBEATS // len(scripts) if stage == "proof" else tactics.HEARTBEATS
+    heartbeats = HEARTBEATS // min(len(scripts), 2) if stage == "proof" else tactics.HEARTBEATS
     attempts = [f"theorem {name} {statement} := by\n{_failing_fast(one)}\n{stitch.answer(name)}" for one in scripts]
     with compiling(engine) as compiler:
         on = proofs.setting(compiler, problem, task.job, stage)

@@ -53,6 +53,10 @@ def for_proof(problem: Problem, text: str) -> Iterator[str]:
     if not recursive:
         yield grind
     yield f"{simplify} <;> (repeat' split) <;> first | omega | {unrolling}"
+    if code and not recursive and (mentions(code.body, "if") or ".any" in text):
+        # A postcondition that names the result many times stays small if the code is split first.
+        by_members = _using("simp", [*names, "-Array.any_eq_true", "Array.any_eq_true'"])
+        yield f"unfold {code.name}\nrepeat' split\nall_goals ({by_members} <;> (try simp_all) <;> {grind})"
     if len(recursive) == 1:
         yield f"{unfold}\nfun_induction {recursive[0].name} <;> {unrolling}"
 
