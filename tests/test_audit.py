@@ -71,7 +71,7 @@ def test_a_mutant_that_only_breaks_the_proof_is_not_caught(findings, grader):
 
 def test_a_proof_that_needs_a_lucky_seed_is_brittle(tmp_path, grader):
     text = "lemma L(s: seq<int>) requires |s| > 2 ensures multiset(s[0 := s[1]][1 := s[0]]) == multiset(s) {}"
-    tight = audit(write(tmp_path, {"lucky": text}), grader=Grader(rlimit=40_000, workers=1), progress=False)
+    tight = audit(write(tmp_path, {"lucky": text}), grader=Grader(rlimit=26_000, workers=1), progress=False)
     assert "OutOfResource" in tight.set_index("kind").loc["brittle", "evidence"]
     assert "brittle" not in audit(tmp_path, grader=grader, progress=False)["kind"].tolist()
 

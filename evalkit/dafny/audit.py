@@ -151,11 +151,16 @@ def _weakness_and_coverage(subject: Subject, source: str) -> Iterator[Finding]:
     if not tests:
         raise UnrunnableError(f"the code of `{subject.target}` gives no result")
 
+    own = contract.judge(
+        ((before, [result]) for before, result in tests if not isinstance(result, str)), REFERENCE_STEPS
+    )
+    # Where the reference breaks its contract, another outcome may be the right one.
+    right = [test for test, (_, truths) in zip(tests, own, strict=True) if truths[0] != Truth(False)]
+
     def differs(test: Test, state: State) -> bool:
-        result = test.result
-        return not isinstance(result, str) and notation.contents(test.before, state) != notation.contents(
-            test.before, result
-        )
+        before, result = test
+        same = isinstance(result, str) or notation.contents(before, state) == notation.contents(before, result)
+        return not same and test in right
 
     wrong = [
         (test, *pair) for test, near in outcomes(subject) for pair in near if pair[1].value and differs(test, pair[0])
@@ -173,7 +178,7 @@ def _weakness_and_coverage(subject: Subject, source: str) -> Iterator[Finding]:
     changes = {
         mutant: [(test, state) for test, state in zip(tests, run["results"], strict=True) if differs(test, state)]
         for mutant, run in zip(program.mutants, mutated, strict=True)
-        if not isinstance(run["results"][-1], str)
+        if not isinstance(run["results"][-1], str) and right == tests
     }
     cases = [(test.before, [state]) for pairs in changes.values() for test, state in pairs]
     truths = (posts[0] for _, posts in contract.judge(cases, REFERENCE_STEPS))
