@@ -200,6 +200,11 @@ def test_preconditions_of_verina_basic_29(grader, shared, precond, sound, comple
     assert relations == HOLD | {"pre_sound": sound, "pre_complete": complete}
 
 
+def test_a_helper_at_the_root_does_not_clash_with_the_references(grader, shared):
+    (task,) = load_suite(shared("verina"), problems=["verina_advanced_61"], job="spec", grader=grader).values()
+    assert grader.grade(task, task.source).passed
+
+
 def test_verinas_patched_and_irregular_tasks_pass_their_tests(grader, shared):
     names = [f"verina_{name}" for name in ("advanced_68", "basic_61", "basic_86", "basic_48", "basic_104")]
     tasks = load_suite(shared("verina"), problems=names, job="code", grader=grader).values()

@@ -23,7 +23,7 @@ def grade(compiler: Compiler, problem: Problem, reply: str, *, will_be_proved: b
     if not found.parts:
         return None
     given, cases = compiler.trusted(problem, trusted.for_tests(problem))
-    text = stitch.module(compiler, found, problem.opens(SHARED), stitch.code(problem, found.parts["code"]))
+    text = stitch.module(compiler, problem, found, problem.opens(SHARED), stitch.code(problem, found.parts["code"]))
     written, name = compiler.written(text.text, given), f"Reply.{problem.name}"
     refusal = compiler.audit([given, written], [[name, "Evalkit.Code"]]) if written.declarations else None
     verdict = verdict_of(written, text, refusal, Category.RESOLUTION_ERROR)

@@ -56,7 +56,9 @@ def _compiled(compiler: Compiler, problem: Problem, found: Found) -> Verdict:
     (given,) = compiler.trusted(problem, trusted.for_spec(problem))
     pre, post = (f"Reply.{problem.names[section]}" for section in PARTS["spec"])
     for hypothesis, kind in ((ANY_HYPOTHESIS, ["Evalkit.Post"]), (None, ["Evalkit.PostOn", pre])):
-        text = stitch.module(compiler, found, problem.opens(SHARED), stitch.contract(problem, found.parts, hypothesis))
+        text = stitch.module(
+            compiler, problem, found, problem.opens(SHARED), stitch.contract(problem, found.parts, hypothesis)
+        )
         if (written := compiler.written(text.text, given)).declarations:
             refusal = compiler.audit([given, written], [[pre, "Evalkit.Pre"], [post, *kind]])
             return verdict_of(written, text, refusal, Category.RESOLUTION_ERROR)

@@ -60,7 +60,7 @@ def grade(compiler: Compiler, problem: Problem, task: Task, reply: str) -> Verdi
         return None
     section = min(found.parts, key=lambda name: found.parts[name].is_sorry)
     on = setting(compiler, problem, task.job, stage)
-    text = stitch.module(compiler, found, on.opens, stitch.proof(*theorems[section], found.parts[section]))
+    text = stitch.module(compiler, problem, found, on.opens, stitch.proof(*theorems[section], found.parts[section]))
     proof = compiler.proof(text.text, on.modules)
     statement = f"Evalkit.{names[section]}" if stage in RELATIONS else trusted.GOAL
     refusal = audit(compiler, on, proof, statement) if proof.declarations else None

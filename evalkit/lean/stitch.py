@@ -66,15 +66,21 @@ def answer(name: str) -> str:
     return f"theorem _root_.{ANSWER} : type_of% @{name} := @{name}"
 
 
-def module(compiler: Compiler, found: Found, opens: str, passages: Iterable[Passage | str]) -> Text:
+def module(compiler: Compiler, problem: Problem, found: Found, opens: str, passages: Iterable[Passage | str]) -> Text:
     """An import that is not at hand, such as Mathlib's without a Lake project, is left out."""
     imports = (f"import {name}" for name in sorted({*found.imports[:100]}) if compiler.setup.has(name))
     text, origins = source.joined([*imports, NAMESPACE, opens, *passages])
-    for command in source.commands(Passage(text)) if CORE_METHOD.search(text) else ():
-        # Lean finds a definition that calls itself as `rest.mine` only under its name at the root.
-        if (name := CORE_METHOD.fullmatch(f"def {command.name}")) and f".{name[1]}" in command.code.replace(
-            command.name, ""
-        ):
-            text = text.replace(name[0], f"def _root_.{command.name}", 1)
+    text = _rooted(text, problem) if CORE_METHOD.search(text) else text
     most = MOST_HEARTBEATS * compiler.heartbeats
     return Text(HEARTBEATS.sub(lambda option: f"{option[1]}{min(int(option[2]) or most, most)}", text), origins)
+
+
+def _rooted(text: str, problem: Problem) -> str:
+    """Lean finds a `List.mine` that calls itself as `rest.mine` only at the root, where the task may have one too."""
+    taken = {command.name for commands in problem.commands.values() for command in commands}
+    for command in source.commands(Passage(text))[:1000]:
+        found = CORE_METHOD.fullmatch(f"def {command.name}")
+        if found and f".{found[1]}" in command.code.replace(command.name, ""):
+            text = text.replace(found[0], f"def _root_.{command.name}", 1)
+            text = re.sub(rf"\.{found[1]}(?![\w'])", r"\g<0>'", text) if command.name in taken else text
+    return text
