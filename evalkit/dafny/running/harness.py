@@ -324,7 +324,7 @@ def judge(machine: Machine, method: Json, contract: Json, cases: list[Json], ste
     answers = []
     for before, outcomes in cases:
         pre, machine.frame = truth(contract["requires"], before), set()
-        frame = truth(contract["modifies"], before) if pre and pre[0] and outcomes else None
+        frame: Json = truth(contract["modifies"], before) if pre and pre[0] and outcomes else None
         posts = []
         for after in outcomes:
             strays = frame and not _within(machine.frame, before, after)
