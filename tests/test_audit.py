@@ -16,6 +16,7 @@ method Copy(n: nat) returns (r: int)
   for i := 0 to n invariant r == 2 * i { r := r + 2; }
 }
 """
+SWAP = "lemma L(s: seq<int>) requires |s| > 2 ensures multiset(s[0 := s[1]][1 := s[0]]) == multiset(s) {}"
 PLANTED = {
     "sound": SOUND,
     "twin": "// The same.\n" + re.sub(r"\b(Copy|n|i|r)\b", r"\1_2", SOUND),
@@ -70,8 +71,7 @@ def test_a_mutant_that_only_breaks_the_proof_is_not_caught(findings, grader):
 
 
 def test_a_proof_that_needs_a_lucky_seed_is_brittle(tmp_path, grader):
-    text = "lemma L(s: seq<int>) requires |s| > 2 ensures multiset(s[0 := s[1]][1 := s[0]]) == multiset(s) {}"
-    tight = audit(write(tmp_path, {"lucky": text}), grader=Grader(rlimit=26_000, workers=1), progress=False)
+    tight = audit(write(tmp_path, {"lucky": SWAP}), grader=Grader(rlimit=26_000, workers=1), progress=False)
     assert "OutOfResource" in tight.set_index("kind").loc["brittle", "evidence"]
     assert "brittle" not in audit(tmp_path, grader=grader, progress=False)["kind"].tolist()
 
@@ -106,3 +106,10 @@ def test_a_clean_suite_says_so(tmp_path, grader):
 def test_tasks_that_mean_something_else_are_no_duplicates(one, other):
     language = "lean" if one.startswith("def") else "dafny"
     assert duplicates([Task(name=text, text=text, source="", language=language) for text in (one, other)]) == {}
+
+
+def test_other_seeds_leave_no_mark_on_later_verdicts(tmp_path):
+    fresh = Grader(workers=1, cache=False)
+    before = fresh.grade(SWAP, SWAP).resource_count
+    audit(write(tmp_path, {"swap": SWAP}), grader=fresh, progress=False)
+    assert fresh.grade(SWAP, SWAP).resource_count == before

@@ -13,15 +13,18 @@ namespace Evalkit;
 static class Verifier {
   static Bpl.ExecutionEngine engine;
   static Prelude prelude;
+  static bool seeded;
 
   /// A row for each batch: declaration, its offset, outcome, resource count, failures.
   /// Once `totalLimit` is spent, the batches that remain are not run. Nor are those whose name lacks `only`.
   public static object[] Run(Program program, long totalLimit, string only, int seed, Func<TokenRange, int?> offset) {
-    if (engine?.Options != program.Options) {
+    // Another seed leaves its mark on Z3 and on the prelude, and no later verdict may depend on that.
+    if (engine?.Options != program.Options || seeded) {
       engine?.Dispose();
       engine = new Bpl.ExecutionEngine(program.Options, new Bpl.EmptyVerificationResultCache(), DafnyMain.LargeThreadScheduler);
       prelude = new Prelude(program.Options);
     }
+    seeded = seed != 0;
     var rows = new List<object>();
     long spent = 0;
     foreach (var module in BoogieGenerator.VerifiableModules(program).ToList()) {
