@@ -208,7 +208,7 @@ def test_a_failed_proof_refutes_nothing_and_a_prover_can_finish_it(pose, grader)
             "method M(s: seq<int>) returns (r: seq<int>) ensures forall x :: x !in s ==> x !in r ensures |r| == |s| { r := s; }",
             "ensures |r| == |s|",
             "",
-            "given s = [0]: r = [0, 0]",
+            "accepts a wrong result: given s = [0]: r = ",
         ),
     ],
     ids=["datatypes", "fields", "maps", "generics", "unbounded quantifier"],
