@@ -43,7 +43,7 @@ lint: $(INSTALLED)
 
 test: setup lint
 	$(BIN)/python -m pytest tests --numprocesses 2 --dist loadfile
-	$(BIN)/python -m pytest notebooks --nbval --nbval-current-env --nbval-sanitize-with tests/nbval.cfg
+	$(BIN)/python -m pytest notebooks --numprocesses 2 --dist loadscope --nbval --nbval-current-env --nbval-sanitize-with tests/nbval.cfg
 
 test-browser: $(INSTALLED)
 	$(BIN)/python -m pytest tests/browser

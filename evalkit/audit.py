@@ -20,6 +20,8 @@ from evalkit.pool import WorkerLostError
 from evalkit.suites import Suite, TaskEntry, find_suite, load_suite
 from evalkit.task import Task
 
+__all__ = ["audit"]
+
 WRONG_OUTPUTS = 3
 """How many a test needs. If its output is a Boolean, there is only one."""
 

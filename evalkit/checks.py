@@ -1,6 +1,7 @@
 """evalkit's checks of itself. Each returns a table with a column `ok`, and each runs the real verifier."""
 
 import csv
+import shutil
 import tempfile
 import tomllib
 from collections.abc import Iterable
@@ -35,8 +36,13 @@ PROBE_RLIMIT = 1_000_000
 
 
 def calibrate() -> pd.DataFrame:
-    """Does the probe for each category get that category? Probes go through a whole run, as a model's replies do."""
-    probes = tomllib.loads(read_text(CALIBRATION / "probes.toml"))
+    """Does the probe for each category get that category? Probes go through a whole run, as a model's replies do.
+
+    Lean's is run if it is installed.
+    """
+    listed, languages = tomllib.loads(read_text(CALIBRATION / "probes.toml")), _languages()
+    probes = {name: {"language": "dafny", "job": "proof"} | one for name, one in listed.items()}
+    probes = {name: one for name, one in probes.items() if one["language"] in languages}
 
     def probe(messages: Messages) -> Reply:
         chosen = probes[messages[0]["content"]]
@@ -44,19 +50,26 @@ def calibrate() -> pd.DataFrame:
             raise ConnectionError(chosen["error"])
         return Reply(chosen.get("reply", chosen["task"]), chosen.get("stop_reason"))
 
-    # A category that only a stage can have is read from the last one.
     got, grader = dict[Any, str](), Grader(rlimit=PROBE_RLIMIT, cache=False)
-    with tempfile.TemporaryDirectory() as scratch:
-        for category, chosen in probes.items():
-            Path(scratch, f"{category}.dfy").write_text(chosen["task"])
-        for job in dict.fromkeys(chosen.get("job", "proof") for chosen in probes.values()):
-            names = [category for category, chosen in probes.items() if chosen.get("job", "proof") == job]
-            settings: dict[str, Any] = {"problems": names, "job": job, "grader": grader, "progress": False}
-            done = run(scratch, [probe], prompts=[lambda task: task.name], out=Path(scratch, job), **settings)
+    for setting in dict.fromkeys((one["language"], one["job"]) for one in probes.values()):
+        with tempfile.TemporaryDirectory() as scratch:
+            for name, one in probes.items():
+                if (one["language"], one["job"]) == setting:
+                    _write_probe(Path(scratch, name), one)
+            settings: dict[str, Any] = {"job": setting[1], "grader": grader, "progress": False}
+            done = run(scratch, [probe], prompts=[lambda task: task.name], out=Path(scratch, "run"), **settings)
             verdicts = done.verdicts().set_index("task")
-            got |= verdicts["proof_category" if "proof_category" in verdicts else "category"].to_dict()
+        # A category that only a stage can have is read from the last one.
+        got |= verdicts["proof_category" if "proof_category" in verdicts else "category"].to_dict()
     table = pd.DataFrame({"expected": list(probes), "probe": [one["why"] for one in probes.values()]})
     return table.assign(got=table["expected"].map(got), ok=lambda rows: rows["got"] == rows["expected"])
+
+
+def _write_probe(path: Path, probe: dict[str, str]) -> None:
+    if probe["language"] == "lean":
+        shutil.copytree(CALIBRATION / "lean/tasks" / probe["task"], path)
+    else:
+        path.with_suffix(".dfy").write_text(probe["task"])
 
 
 def task_status(tasks: Iterable[Task], grader: Grader | None = None) -> pd.DataFrame:

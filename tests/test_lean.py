@@ -32,6 +32,7 @@ def test_the_references_of_the_suite_pass(grader):
     ("job", "reply", "category"),
     [
         ("proof", marked(proof="  omega"), "PROOF_FAIL"),
+        ("proof", marked(proof="unfold half\nomega"), "PROOF_FAIL"),
         ("proof", marked(proof="  exact (nothing"), "PARSE_ERROR"),
         ("proof", marked(proof="  exact no_such_lemma"), "RESOLUTION_ERROR"),
         ("code", marked(code="  pairs n"), "RESOLUTION_ERROR"),

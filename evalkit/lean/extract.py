@@ -98,7 +98,7 @@ def extract(
         if bare and not offers and section == next(iter(wanted)) and not any(len(one.pieces) > 1 for one in blocks):
             offers = {block: Part([], block.passage) for block in fenced if not block.loose}
         if offers:
-            final = max(reversed(offers), key=lambda block: not offers[block].is_sorry)  # noqa: B023
+            final = max(reversed(offers), key=lambda block: not offers[block].is_sorry)
             aux = "proof_aux" if section == "refutation" else f"{section}_aux"
             helpers = _helpers(blocks, offers, final, aux, name, is_own)
             parts[section] = Part(helpers, offers[final].body, offers[final].declaration)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from textwrap import indent
 
 from evalkit.lean import source
 from evalkit.lean.compiler import ANSWER, Compiler
@@ -20,7 +21,7 @@ def code(problem: Problem, part: Part) -> list[Passage | str]:
     """A declaration of the reply's own keeps its header, as it may be `partial` or match on its arguments."""
     own = part.declaration
     if own is None:
-        return [*part.helpers, problem.header("code"), part.body]
+        return [*part.helpers, problem.header("code"), _indented(part.body)]
     if problem.names["precond"] in _header(own):
         return [*part.helpers, own.passage]
     call = f"  Own.{problem.name} {problem.arguments}"
@@ -35,7 +36,7 @@ def contract(problem: Problem, parts: dict[str, Part], hypothesis: str | None) -
     passages: list[Passage | str] = []
     for section in ("precond", "postcond"):
         part = parts.get(section, Part([], Passage("  True")))
-        own, body = part.declaration, part.body
+        own, body = part.declaration, part.body if part.declaration else _indented(part.body)
         arguments = [*problem.arguments.split(), *["result"] * (section == "postcond")]
         passages += part.helpers
         if own and not (source.body(own) and {*arguments} <= {*source.IDENTIFIER.findall(_header(own))}):
@@ -44,6 +45,12 @@ def contract(problem: Problem, parts: dict[str, Part], hypothesis: str | None) -
             body = Passage(f"  Own.{problem.names[section]} {' '.join(arguments)}")
         passages += [problem.header(section, hypothesis), body]
     return passages
+
+
+def _indented(body: Passage) -> Passage:
+    """Lean takes what starts at the margin for the next command."""
+    first = next(line for line in source.masked(body.text).split("\n") if line.strip())
+    return body if first[0].isspace() else body._replace(text=indent(body.text, "  "))
 
 
 def _header(declaration: Command) -> str:
@@ -58,7 +65,7 @@ def proof(name: str, statement: str, part: Part) -> list[Passage | str]:
         name = part.declaration.name or name
     else:
         has_by = source.masked(part.body.text).split()[0] == "by"
-        theorem = [f"theorem {name} {statement} :={'' if has_by else ' by'}", part.body]
+        theorem = [f"theorem {name} {statement} :={'' if has_by else ' by'}", _indented(part.body)]
     return [*part.helpers, *theorem, answer(name)]
 
 
