@@ -61,7 +61,7 @@ def failed(verdict: Verdict, category: Category, message: str) -> Verdict:
 
 def _verify(engine: Engine, session: Session, task: Task, draft: steps.Draft) -> list[Any]:
     total = steps.TOTAL_BATCHES * engine.rlimit
-    key = ["verify", versions(), toolchain.bridge_digest(), draft.digest, task.libraries, task.options]
+    key: list[object] = ["verify", versions(), toolchain.bridge_digest(), draft.digest, task.libraries, task.options]
     key += [toolchain.flags(engine.rlimit)[:-1], total]
     return list(session.cached(key, steps.verify, task, draft.text, engine.rlimit, total, keep=_repeatable))
 

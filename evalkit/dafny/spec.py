@@ -115,7 +115,8 @@ def _trials(subject: Subject, written: str) -> Iterator[Trial]:
         if subject.literals:
             return
         raise
-    asked = [(state, []) for state, _ in inputs] + [(test.before, [one for one, _ in near]) for test, near in altered]
+    asked = [(state, list[State]()) for state, _ in inputs]
+    asked += [(test.before, [one for one, _ in near]) for test, near in altered]
     answers = contract.judge(asked, REPLY_STEPS)
     for (state, ours), (theirs, _) in zip(inputs, answers, strict=False):
         yield Trial((state,), ours, theirs, size(state) > LARGE or bool(subject.literals))

@@ -145,8 +145,8 @@ class Maker:
 
     def _items(self, item: Shape, count: int, depth: int) -> list[Json]:
         items = [self.make(item, depth + 1) for _ in range(count)]
-        order = {"int": int, "char": str, "real": lambda pair: Fraction(*pair)}.get(item[0])
-        return sorted(items, key=order) if self.ordered and order else items
+        orders: dict[str, Any] = {"int": int, "char": str, "real": lambda pair: Fraction(*pair)}
+        return sorted(items, key=orders[item[0]]) if self.ordered and item[0] in orders else items
 
     def altered(self, formals: Formals, state: State, fixed: int = 0) -> State:
         """A copy with one small change. The first `fixed` cells keep their dimensions and their constants."""
