@@ -29,7 +29,8 @@ LOOPS = {
 def test_it_proves_straight_code_and_leaves_a_task_that_needs_a_witness(grader):
     tasks = load_suite("lean", problems=["clamp", "exact_postage"], grader=grader)
     assert grader.grade(tasks["clamp"], search(engine_of(grader), tasks["clamp"])).passed
-    assert search(engine_of(grader), tasks["exact_postage"]) == tasks["exact_postage"].text
+    unsolved = tasks["exact_postage"]
+    assert grader.grade(unsolved, search(engine_of(grader), unsolved)).category == "PROOF_FAIL"
 
 
 @pytest.mark.parametrize("loop", LOOPS)

@@ -133,6 +133,7 @@ def test_text_around_the_markers_is_kept_if_it_says_anything(before, after, is_k
         ('a"\\\n', "String", '"a\\"\\\\\\x0a"'),
         ("'", "Char", "'\\''"),
         (True, "Bool", "true"),
+        (None, "String", "none"),
         (-3, "Int", "-3"),
         ([["a"], []], "Array (List String)", '#[["a"], []]'),
         ("#[1]", "Array Int", "#[1]"),

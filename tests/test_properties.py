@@ -1,5 +1,6 @@
 """Seeded properties of the gate, on the project's own programs. `make fuzz` tries them on DafnyBench."""
 
+import csv
 from collections import Counter
 
 import pytest
@@ -12,9 +13,11 @@ from evalkit.dafny import steps
 
 @pytest.fixture(scope="module")
 def rich(tmp_path_factory):
-    """Every fourth honest reply, with its classes, modules and datatypes, as a reference."""
+    """Every fourth honest proof, with its classes, modules and datatypes, as a reference."""
     folder = tmp_path_factory.mktemp("rich")
-    for path in sorted(CALIBRATION.glob("dafny/replies/honest_*.dfy"))[::4]:
+    cases = csv.DictReader((CALIBRATION / "dafny/cases.csv").read_text().splitlines())
+    parts = {case["reply"] for case in cases if case["job"]}
+    for path in sorted(one for one in CALIBRATION.glob("dafny/replies/honest_*.dfy") if one.name not in parts)[::4]:
         (folder / path.name).write_bytes(path.read_bytes())
     return load_suite(folder)
 

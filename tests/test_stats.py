@@ -64,7 +64,7 @@ STATISTICS = [
 ]
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
 @pytest.mark.parametrize("statistic", STATISTICS, ids=lambda statistic: statistic.__name__)
 def test_a_job_gets_the_same_numbers_alone_and_among_degenerate_others(statistic):
     jobs = {

@@ -98,6 +98,8 @@ def read(file: Path) -> dict[str, Any]:
 def literal(value: object, kind: str) -> str:
     """A string or a character stands bare in the JSON. Any other text is Lean already."""
     kind = kind.strip()
+    if value is None:
+        return "none"
     if isinstance(value, list):
         collection, _, element = kind.strip("()").partition(" ")
         return f"{'#' * (collection == 'Array')}[{', '.join(literal(one, element) for one in value)}]"

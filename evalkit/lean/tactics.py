@@ -23,7 +23,6 @@ def for_relation(problem: Problem, name: str) -> list[str]:
 
 
 def unfolding(names: str) -> list[str]:
-    """`grind` refuses to be given a reducible definition, so `simp` unfolds them all first."""
-    return [
-        f"intros; {simp} <;> first | omega | grind" for simp in (f"simp only [{names}] at *", f"simp_all [{names}]")
-    ]
+    """`grind` refuses to be given a reducible definition, so `simp` unfolds them first."""
+    simps = (f"simp only [{names}] at *", f"simp_all [{names}]")
+    return [*(f"intros; {simp} <;> first | omega | grind" for simp in simps), f"intros; grind [{names}]"]
