@@ -22,6 +22,8 @@ dependencies:
   - tomli-w
   - tqdm
   - pandas
+  - openpyxl
+  - pyarrow
   - scipy
   - statsmodels
   # the notebooks
@@ -38,6 +40,7 @@ dependencies:
   - ruff
   - mypy
   - pandas-stubs
+  - types-openpyxl
   - types-psutil
   - hatchling
   - editables

@@ -32,7 +32,7 @@ def scripted_run(folder: Path, rows: int, seed: int = 0) -> Path:
     reply = {"text": f"```dafny\n{source}```", "reasoning": "Let me think. " * 100, "messages": messages}
     note = Diagnostic(kind="NOTE", message="a scripted diagnostic", line=9, reply_line=10)
     with writing(Contents(folder)) as writer:
-        writer.write_header({"suite": "scripted", "job": "proof", "strip": "nothing"}, {})
+        writer.write_header({"suite": "scripted", "job": "proof", "strip": "nothing"}, {}, {})
         writer.write_tasks(tasks)
         for task, model, prompt, sample in islice(product(tasks, "ABCDE", ("base", "fewshot"), range(10)), rows):
             key = Key(task.name, f"scripted {model}", prompt, sample)

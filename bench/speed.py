@@ -21,6 +21,7 @@ from random import Random
 import psutil
 
 from bench import cold
+from bench.turns import measure
 from evalkit import Grader, Run, Task, load_suite
 from evalkit.dafny import toolchain
 from evalkit.lean import toolchain as lean_toolchain
@@ -156,7 +157,15 @@ def lean(scratch: Path) -> None:
         show(f"Lean, {outcome} proofs", f"{each}; {ours / plain:.2f}x of {reach}x", ours <= reach * plain)
 
 
-PARTS = {part.__name__: part for part in (recorded, programs, scale, soak, lean)}
+def turns(scratch: Path) -> None:
+    short, long = (measure(scratch / str(count), count) for count in (16, 160))
+    for name, unit, scale in (("disk", "MB", 1e6), ("memory", "MB", 1e6), ("seconds", "s", 1)):
+        before, after = getattr(short, name) / scale, getattr(long, name) / scale
+        measured = f"{before:.2f} and {after:.2f} {unit}; {after / before:.1f}x, where linear is 10x"
+        show(f"Resuming 16 and 160 turns, {name}", measured, after <= 11 * before)
+
+
+PARTS = {part.__name__: part for part in (recorded, programs, scale, turns, soak, lean)}
 
 
 def main() -> None:

@@ -9,10 +9,10 @@ from typing import Any
 
 import pandas as pd
 
-from evalkit.errors import InputError, suggest
+from evalkit.errors import InputError, some_of, suggest
 from evalkit.fences import fenced
 from evalkit.files import BUNDLED, PathLike, read_text
-from evalkit.grading.grader import Grader, grader_for
+from evalkit.grading.grader import Grader
 from evalkit.grading.languages import DEFAULT_LANGUAGE, LANGUAGES, language_named
 from evalkit.grid.run import fill_folder
 from evalkit.grid.settings import Settings
@@ -97,21 +97,26 @@ def task_status(tasks: Iterable[Task], grader: Grader | None = None) -> pd.DataF
     return table
 
 
-def leave_out(verdicts: pd.DataFrame, kinds: Sequence[str]) -> tuple[pd.DataFrame, list[str]]:
-    """Return the verdicts without the tasks of these kinds, and a sentence for each run on how many those are."""
-    if unknown := [str(kind) for kind in kinds if kind not in SKIPPABLE]:
-        raise InputError(f'no kind of task "{unknown[0]}" can be skipped. {suggest(unknown[0], SKIPPABLE)}')
-    notes = []
+def leave_out(verdicts: pd.DataFrame, skip: Sequence[str]) -> tuple[pd.DataFrame, list[str]]:
+    """Return the verdicts without the tasks of these names or kinds, and a sentence for each run on how many those are.
+
+    Only the kinds `free` and `unsolvable` need a verifier.
+    """
+    runs = {name: Run(name) for name in verdicts["run"].unique()}
+    known = [*SKIPPABLE, *dict.fromkeys(task for done in runs.values() for task in done.tasks)]
+    if unknown := [name for name in skip if name not in known]:
+        raise InputError(f'no task or kind of task "{unknown[0]}" to skip. {suggest(unknown[0], known)}')
+    kinds, notes = [name for name in skip if name in SKIPPABLE], []
     disproved = {*verdicts.loc[verdicts["category"] == Category.DISPROVED, "task_hash"]}
-    for name in verdicts["run"].unique():
-        done = Run(name)
+    for name, done in runs.items():
         left_out = {task.name for task in done.tasks.values() if "false" in kinds and task.hash in disproved}
-        if {*kinds} != {"false"}:
-            status = task_status(done.tasks.values(), grader_for(done.parameters))
+        left_out |= done.tasks.keys() & ({*skip} - {*kinds})
+        if {*kinds} - {"false"}:
+            status = task_status(done.tasks.values(), Grader().for_run(done.parameters))
             left_out |= {*status.query("not reference_verifies")["task"]} if "unsolvable" in kinds else set()
             left_out |= {*status.query("not needs_proof")["task"]} if "free" in kinds else set()
         verdicts = verdicts[(verdicts["run"] != name) | ~verdicts["task"].isin(left_out)]
-        notes.append(f"{name}: {len(left_out)} of {len(done.tasks)} tasks are left out as {' or '.join(kinds)}.")
+        notes.append(f"{name}: {len(left_out)} of {len(done.tasks)} tasks are left out ({some_of(skip)}).")
     return verdicts, notes
 
 

@@ -62,3 +62,11 @@ def require_list[T](name: str, values: Iterable[T]) -> list[T]:
     if not (items := list(values)):
         raise InputError(f"{name} is empty.")
     return items
+
+
+def require_names(name: str, values: Iterable[str]) -> list[str]:
+    """Return an argument as a list of names. YAML reads 007 as 7 and 010 as 8, so a number cannot be taken for one."""
+    for item in (items := require_list(name, values)):
+        if not isinstance(item, str):
+            raise InputError(f'{name} holds {item!r}, which is not text. In YAML, put a name such as "007" in quotes.')
+    return items

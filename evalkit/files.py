@@ -1,7 +1,9 @@
 """Read what users bring, write a folder for them, and find what evalkit ships with."""
 
+import gzip
 import os
 import sys
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -23,13 +25,16 @@ def in_environment(relative: str) -> Path:
 
 
 def read_lines(path: PathLike) -> Iterator[str]:
-    """Yield the lines of a UTF-8 file, or raise an InputError that says why it cannot be read."""
+    """Yield the lines of a UTF-8 file, which may be a .gz, or raise an InputError that says why it cannot be read."""
+    opener = gzip.open if Path(path).suffix.lower() == ".gz" else open
     try:
-        with Path(path).open(encoding="utf-8-sig") as file:
+        with opener(path, "rt", encoding="utf-8-sig") as file:
             yield from file
     except UnicodeDecodeError as error:
         near = error.object[max(error.start - 20, 0) : error.end]
         raise InputError(f"{path} is not UTF-8 text, at {near!r}. Save the file as UTF-8.") from None
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path} is not a whole gzip file: {error}.") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from None
 

@@ -9,11 +9,12 @@ from pathlib import Path
 import pandas as pd
 from IPython.core.getipython import get_ipython
 
-from evalkit.errors import PAPERMILL_LISTS, InputError, require_list, suggest
+from evalkit.errors import PAPERMILL_LISTS, InputError, require_list, require_names, suggest
 from evalkit.files import BUNDLED, PathLike
 from evalkit.notices import tell
-from evalkit.store.cautions import cautions
-from evalkit.store.runs import load_verdicts, short_names
+from evalkit.stats.samples import turn_limits
+from evalkit.store.cautions import cautions, what_is_unfinished
+from evalkit.store.runs import Run, load_verdicts, short_names
 
 __all__ = ["bundled_table", "cautions", "check_parameters", "keep_apart", "load_runs", "output_folder"]
 
@@ -63,8 +64,8 @@ def load_runs(
     Args:
         runs: One run folder, or a list of them.
         name: The name of that parameter, for messages.
-        skip: The kinds of task to leave out: "free" (it needs no proof), "unsolvable" (it has no verifying reference)
-            and "false" (a reply disproved it).
+        skip: The tasks to leave out, by name or by kind: "free" (it needs no proof), "unsolvable" (it has no verifying
+            reference) and "false" (a reply disproved it).
     """
     if isinstance(runs, str) and not Path(runs).exists() and ("," in runs or " " in runs):
         raise InputError(f"{name} is the string {runs!r}, which is no folder and not a list. {PAPERMILL_LISTS}")
@@ -74,10 +75,13 @@ def load_runs(
     verdicts = load_verdicts(*folders)
     if verdicts.empty:
         raise InputError(f"there are no verdicts in {', '.join(folders)} yet. Finish the run first.")
+    for folder in dict.fromkeys(folders):
+        for note in what_is_unfinished(Run(folder)):
+            tell(note)
     if skip:
         from evalkit.checks import leave_out  # noqa: PLC0415  (Only this needs a verifier.)
 
-        verdicts, notes = leave_out(verdicts, require_list("skip", skip))
+        verdicts, notes = leave_out(verdicts, require_names("skip", skip))
         tell("\n".join(notes))
         if verdicts.empty:
             raise InputError("`skip` leaves out every task of these runs.")
@@ -92,7 +96,7 @@ def keep_apart(verdicts: pd.DataFrame, *, turns: bool = False) -> pd.DataFrame:
 
     Args:
         verdicts: A table from `load_runs`.
-        turns: Whether a model that was repaired also gets the number of turns that it took.
+        turns: Whether a model that was repaired also gets the number of turns that it was allowed.
     """
     setting = verdicts["suite"] + ", " + verdicts["job"] + ", strip " + verdicts["strip"]
     overlap = verdicts.groupby([setting, "task", "model", "prompt"])["run"].transform("nunique") > 1
@@ -100,8 +104,8 @@ def keep_apart(verdicts: pd.DataFrame, *, turns: bool = False) -> pd.DataFrame:
     names = verdicts["run"].map(short_names(verdicts["run"].unique()))
     models = verdicts["model"].mask(twice, verdicts["model"] + " (" + names + ")")
     if turns and "turn" in verdicts:
-        taken = verdicts.groupby([setting, models])["turn"].transform("max") + 1
-        models = models.mask(taken > 1, models + " (within " + taken.astype(str) + " turns)")
+        allowed = turn_limits(verdicts)
+        models = models.mask(allowed > 1, models + " (within " + allowed.astype(str) + " turns)")
     return verdicts.assign(setting=setting, model=models)
 
 

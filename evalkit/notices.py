@@ -1,11 +1,21 @@
-"""Tell the user what a run is doing, through the `evalkit` logger, without tearing the progress bar."""
+"""Tell the user what a run is doing, through the `evalkit` logger, in text that a terminal only shows."""
 
 import logging
+import re
 import sys
 
-from tqdm.auto import tqdm
+# What a terminal would obey, or use to reorder a line. Tabs and line feeds are not among them.
+CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """Return the text with each control character spelt out."""
+    return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def tell(message: str) -> None:
+    """Log a message without tearing the progress bar."""
+    from tqdm.auto import tqdm  # noqa: PLC0415  (Workers load this module, and never show a bar.)
+
     with tqdm.external_write_mode(file=sys.stderr):
-        logging.getLogger("evalkit").warning(message)
+        logging.getLogger("evalkit").warning(printable(message))

@@ -8,6 +8,7 @@ from enum import StrEnum
 from typing import Any
 
 from evalkit.display import render
+from evalkit.notices import printable
 
 
 class Category(StrEnum):
@@ -45,6 +46,10 @@ UNDECIDED = frozenset({Category.VERIFIER_ERROR, Category.GENERATION_ERROR})
 """The machine or the provider failed, so the verdict says nothing of the reply."""
 UNSETTLED = UNDECIDED | {Category.SPEC_UNKNOWN, Category.UNTESTED}
 """The reply was shown neither right nor wrong. These are what the column `undecided` counts."""
+NOTHING_TO_MEND = UNDECIDED | {Category.UNTESTED, Category.DISPROVED}
+"""Repair does not go on from these."""
+CUT_OFF_REASONS = frozenset({"max_tokens", "length", "model_length", "model_context_window_exceeded"})
+"""How providers say that a reply met a limit on its tokens."""
 RELATIONS = ("pre_sound", "pre_complete", "post_sound", "post_complete")
 OPTIONAL_FIELDS = ("stages", "calls_spec", "vacuous", "axioms", "missing_library", "is_unearned", "is_provisional")
 """A record has these only where they say something."""
@@ -70,7 +75,7 @@ class Diagnostic:
 
     def __str__(self) -> str:
         place = f"line {self.reply_line}: " if self.reply_line else ""
-        return f"{place}{self.message}" + (f"\n    {self.source}" if self.source else "")
+        return printable(f"{place}{self.message}" + (f"\n    {self.source}" if self.source else ""))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -149,6 +154,10 @@ class Verdict:
         return None if is_withheld else float(self.strict if strict else self.passed)
 
 
+def is_truncated(stop_reason: str | None) -> bool:
+    return (stop_reason or "").lower() in CUT_OFF_REASONS
+
+
 def new_failure(category: Category, message: str, *, backstop: str | None = None) -> Verdict:
     """Return a verdict that holds nothing but one reason to fail."""
     return with_failure(Verdict(category=category), category, message, backstop=backstop)
@@ -191,10 +200,15 @@ def to_record(verdict: Verdict) -> dict[str, Any]:
 
 
 def from_record(record: Mapping[str, Any]) -> Verdict:
-    fields = {name: record[name] for name in Verdict.__dataclass_fields__ if name in record}
+    """Return the verdict that `to_record` wrote. Fields that a later release added are passed over."""
+    fields = _known_fields(Verdict, record)
     fields["category"] = Category(record["category"])
-    fields["diagnostics"] = tuple(Diagnostic(**diagnostic) for diagnostic in record.get("diagnostics", ()))
+    fields["diagnostics"] = tuple(Diagnostic(**_known_fields(Diagnostic, one)) for one in record.get("diagnostics", ()))
     fields |= {name: tuple(record.get(name, ())) for name in ("vacuous", "axioms")}
     fields["relations"] = {name: record[name] for name in RELATIONS if record.get(name)}
     fields["stages"] = {name: from_record(stage) for name, stage in record.get("stages", {}).items()}
     return Verdict(**fields)
+
+
+def _known_fields(kind: type[Verdict | Diagnostic], record: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: record[name] for name in kind.__dataclass_fields__ if name in record}

@@ -5,8 +5,8 @@ problems: [p1_abs, p2_max, p3_linear_search, p4_binary_search, p5_lower_bound, p
 prompts: [base, versioned, fewshot]
 k: 10
 models:
-  - {model: "anthropic:claude-haiku-4-5", label: haiku, max_tokens: 4000, input_price: 1, output_price: 5}
-  - {model: "anthropic:claude-sonnet-4-6", label: sonnet, max_tokens: 4000, input_price: 3, output_price: 15}
-  - {model: "anthropic:claude-opus-4-8", label: opus, max_tokens: 4000, input_price: 5, output_price: 25}
+  - {model: "anthropic:claude-haiku-4-5", label: haiku, input_price: 1, output_price: 5}
+  - {model: "anthropic:claude-sonnet-4-6", label: sonnet, input_price: 3, output_price: 15}
+  - {model: "anthropic:claude-opus-4-8", label: opus, input_price: 5, output_price: 25}
 budget: 25
 out: runs/grid

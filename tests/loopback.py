@@ -3,6 +3,7 @@
 import json
 import os
 import threading
+import time
 from collections import deque
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -41,6 +42,23 @@ class Failure:
         return {"type": "error", "error": {"type": self.kind, "message": self.message}}
 
 
+@dataclass
+class Raw:
+    """A body exactly as given: a stream of these events, or else this value whole."""
+
+    body: object
+    status: int = 200
+    content_type: str | None = None
+    headers: dict = field(default_factory=dict)
+
+
+@dataclass
+class Stall:
+    """No end ever comes. If it `trickles`, comments keep the connection busy."""
+
+    trickles: bool = False
+
+
 class Call(NamedTuple):
     path: str
     headers: dict
@@ -60,13 +78,16 @@ class Server(ThreadingHTTPServer):
         self.batches, self.submissions = {}, deque()
         self.batches_end, self.polled = True, threading.Event()
         self.results_at = self.url
-        self.lock = threading.Lock()
+        self.outages = deque()
+        """A Failure for each of the next requests that read a batch."""
+        self.lock, self.closing = threading.Lock(), False
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
         return self
 
     def __exit__(self, *_):
+        self.closing = True
         self.shutdown()
         self.server_close()
 
@@ -105,14 +126,33 @@ class Handler(BaseHTTPRequestHandler):
             self.submit(body["requests"])
         elif isinstance(outcome := self.server.outcome(body), Failure):
             self.send(outcome.body, outcome.status, outcome.headers)
-        else:
+        elif isinstance(outcome, Raw):
+            is_stream = isinstance(outcome.body, tuple)
+            data = "".join(f"data: {json.dumps(one)}\r\n\r\n" for one in outcome.body) if is_stream else outcome.body
+            kind = outcome.content_type or ("text/event-stream" if is_stream else "application/json")
+            self.send(data, outcome.status, {"content-type": kind, **outcome.headers})
+        elif isinstance(outcome, Stall):
+            self.stall(outcome)
+        elif body.get("stream"):
             self.stream(outcome, body)
+        else:
+            self.send(result(outcome)["message"] if self.path == "/v1/messages" else completion(outcome.text))
+
+    def stall(self, outcome):
+        if outcome.trickles:
+            self.send_response(200)
+            self.end_headers()
+        while not self.server.closing:
+            time.sleep(0.02)
+            self.wfile.write(b": still here\n\n" * outcome.trickles)
 
     def do_GET(self):
         server = self.server
         server.polled.set()
         name, _, results = self.path.partition("?")[0].removeprefix(BATCHES).strip("/").partition("/")
-        if not name:
+        if server.outages:
+            self.send((failure := server.outages.popleft()).body, failure.status)
+        elif not name:
             self.send({"data": [server.batch(name) for name in reversed(server.batches)], "has_more": False})
         elif name not in server.batches:
             self.send(Failure(404, "no such batch", "not_found_error").body, 404)
@@ -177,6 +217,11 @@ def result(outcome):
         return {"type": "errored", "error": outcome.body}
     blocks = [{"type": "thinking", "thinking": outcome.reasoning}, {"type": "text", "text": outcome.text}]
     return {"type": "succeeded", "message": message(blocks, outcome.stop or "end_turn", OUTPUT_TOKENS)}
+
+
+def completion(content, stop="stop", **more):
+    usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
+    return {"choices": [{"message": {"content": content}, "finish_reason": stop}], "usage": usage} | more
 
 
 def halves(text):

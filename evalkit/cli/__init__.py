@@ -8,6 +8,7 @@ from typing import NoReturn
 
 from evalkit.cli.parser import parser
 from evalkit.errors import InputError, ToolchainError
+from evalkit.notices import printable
 
 
 def execute(arguments: Sequence[str]) -> int:
@@ -20,7 +21,7 @@ def execute(arguments: Sequence[str]) -> int:
     try:
         status: int = getattr(commands, options.command)(options)
     except (InputError, ToolchainError) as error:
-        print(f"evalkit: {error}", file=sys.stderr)
+        print(printable(f"evalkit: {error}"), file=sys.stderr)
         return 2
     return status
 

@@ -6,7 +6,6 @@ from __future__ import annotations
 import sys
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -15,6 +14,7 @@ from evalkit import jobs
 from evalkit.errors import InputError, counted
 from evalkit.files import read_text
 from evalkit.grading.languages import LANGUAGES
+from evalkit.notices import printable
 from evalkit.store.reading import header_to_resume, read_verdicts
 from evalkit.store.rows import Key, is_strict, key_of
 from evalkit.verdict import UNDECIDED
@@ -33,20 +33,20 @@ class Outcome(NamedTuple):
 
 
 def run(options: Namespace) -> int:
-    from evalkit.cli.models import models_of, prover_of
+    from evalkit.cli.models import models_and_prover
     from evalkit.grid.choices import parameters_to_resume
     from evalkit.grid.settings import NAMES
 
     folder = Path(options.out)
     stored = parameters_to_resume(folder, header_to_resume(folder))
-    arguments = _given(options, *NAMES)
-    arguments |= {
-        "models": models_of(options, stored),
-        "prover": prover_of(options),
-        "grader": _grader(options, stored),
+    models, prover = models_and_prover(options, stored)
+    arguments: dict[str, Any] = _given(options, *NAMES) | {
+        "models": models,
+        "prover": prover,
+        "grader": _grader(options),
     }
     if options.dry_run:
-        print(evalkit.dry_run(**arguments))
+        print(printable(str(evalkit.dry_run(**arguments))))
         return 0
     return _summarise(evalkit.run(**arguments))
 
@@ -59,7 +59,9 @@ def rescore(options: Namespace) -> int:
 def report(options: Namespace) -> int:
     from evalkit.cli.report import report
 
-    print(report(options.folders, options.by, options.skip, floor=options.floor))
+    print(
+        printable(report(options.folders, options.by, options.skip, floor=options.floor, references=options.references))
+    )
     return 0
 
 
@@ -71,7 +73,7 @@ def check(options: Namespace) -> int:
     details |= {"given axioms": ", ".join(verdict.axioms)} if verdict.axioms else {}
     print(verdict.category + (f" ({', '.join(flags)})" if flags else ""))
     for line in (*(f"  {name}: {outcome}" for name, outcome in details.items()), *verdict.diagnostics):
-        print(line)
+        print(printable(str(line)))
     return 0 if (verdict.strict if options.strict else verdict.passed) else 1
 
 
@@ -111,7 +113,7 @@ def audit(options: Namespace) -> int:
     findings = audit(
         options.suite, grader=_grader(options), **_given(options, "problems", "language", "subsets", "defective")
     )
-    print(summary(findings))
+    print(printable(summary(findings)))
     return 0 if findings["expected"].all() else 1
 
 
@@ -161,11 +163,9 @@ def _given(options: Namespace, *names: str) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(options, name, None)) is not None}
 
 
-def _grader(options: Namespace, stored: Mapping[str, Any] | None = None, *, cache: bool = True) -> evalkit.Grader:
-    from evalkit.grading.grader import grader_for
-
+def _grader(options: Namespace, *, cache: bool = True) -> evalkit.Grader:
     flags = _given(options, "rlimit", "wall", "workers", "scheduler", "lake", "sandbox")
-    return grader_for(stored or {}, cache=cache, **flags)
+    return evalkit.Grader(cache=cache, **flags)
 
 
 def _one_task(options: Namespace, task: str, grader: evalkit.Grader) -> evalkit.Task:
@@ -195,9 +195,11 @@ def _summarise(done: evalkit.Run) -> int:
     outcomes, job = samples.values(), done.parameters["job"]
     passed, strict = sum(one.passed for one in outcomes), sum(one.strict for one in outcomes)
     unchanged = f", {strict} with the code unchanged" if jobs.keeps_code(job) else ""
-    print(f"{passed} of {len(samples)} passed{unchanged}. For rates: evalkit report {done.folder}")
+    within = f" within {turns} turns" if (turns := done.parameters.get("turns", 1)) > 1 else ""
+    so_far = " so far" if done.stopped else ""
+    print(f"{passed} of {len(samples)} passed{within}{so_far}{unchanged}. For rates: evalkit report {done.folder}")
     for category, count in Counter(one.category for one in outcomes if one.category in UNDECIDED).items():
-        print(f"{count} ended in {category}, which is not the model's doing. Run again to retry.", file=sys.stderr)
+        print(f"{count} ended in {category}, which is not the model's doing.", file=sys.stderr)
     if job == "proof" and 2 * sum(one.spec_changed for one in outcomes) > len(samples):
         print("Most replies changed the contract, which was put back. To judge it, use --job spec.", file=sys.stderr)
     return 1 if done.stopped else 0
@@ -206,6 +208,6 @@ def _summarise(done: evalkit.Run) -> int:
 def _show(table: pd.DataFrame, things: str, *, only_wrong: bool = False) -> int:
     shown = table[~table["ok"]] if only_wrong else table
     if len(shown):
-        print(shown.to_string(index=False))
+        print(printable(shown.to_string(index=False)))
     print(f"{table['ok'].sum()} of {len(table)} {things} are as they should be.")
     return 0 if table["ok"].all() else 1

@@ -2,40 +2,69 @@
 
 import json
 from argparse import Namespace
+from dataclasses import replace
 from typing import Any
 
-from evalkit.errors import InputError
+from evalkit.errors import InputError, some_of
 from evalkit.grid.choices import stored_models
-from evalkit.models.model import provider_of
+from evalkit.models.endpoint import split_address
+from evalkit.models.model import ASKING, Model, as_model, is_rejected_by, provider_of
 from evalkit.models.prices import PRICES
+from evalkit.notices import tell
 from evalkit.store.rows import Parameters
 
 type Arguments = dict[str, Any]
 """Those of a `Model`."""
 
-FLAGS = ("thinking", "effort", "max_tokens", "temperature", "batch")
+FLAGS = (*ASKING, "batch", "stream", "deadline")
 
 
-def models_of(options: Namespace, stored: Parameters) -> list[Arguments]:
-    """Flags reach every provider's model and no baseline. A model that the command spells out keeps its own."""
-    flags = _flags(options)
-    if options.models is None:
-        return [model | flags if provider_of(model["model"]) else model for model in stored_models(stored)]
-    return [_read(argument, flags) for argument in options.models]
-
-
-def prover_of(options: Namespace) -> Arguments | None:
-    return _read(options.prover, _flags(options) | {"batch": False}) if options.prover else None
-
-
-def _flags(options: Namespace) -> Arguments:
+def models_and_prover(options: Namespace, stored: Parameters) -> tuple[list[Model], Model | None]:
+    """Flags reach every provider's model that takes them, and no baseline. A model written as JSON keeps its own."""
     flags = {name: value for name in FLAGS if (value := getattr(options, name)) is not None}
-    return flags | dict(zip(PRICES, options.prices or (), strict=False))
+    flags |= dict(zip(PRICES, options.prices or (), strict=False))
+    if "extra_body" in flags:
+        flags["extra_body"] = _from_json(flags["extra_body"], "--extra-body")
+    if options.models is None:
+        models = [replace(model, **_taken_by(model.model, flags)) for model in stored_models(stored)]
+    else:
+        models = [_read(argument, flags) for argument in options.models]
+    provers = [_read(options.prover, flags | {"batch": False})] if options.prover else []
+    if options.key_variable:
+        provers = provers or (stored_models({"models": stored["prover"]}) if "prover" in stored else [])
+    callers = _with_key([*models, *provers], options.key_variable) if options.key_variable else [*models, *provers]
+    return callers[: len(models)], callers[-1] if provers else None
 
 
-def _read(argument: str, flags: Arguments) -> Arguments:
+def _read(argument: str, flags: Arguments) -> Model:
+    model = _from_json(argument, "a model in braces") if argument.startswith("{") else {"model": argument}
+    return as_model(_taken_by(model.get("model"), flags) | model)
+
+
+def _from_json(text: str, what: str) -> Any:
     try:
-        model: Arguments = json.loads(argument) if argument.startswith("{") else {"model": argument}
+        return json.loads(text)
     except json.JSONDecodeError as error:
-        raise InputError(f"a model in braces must be JSON: {error}.") from None
-    return flags | model if provider_of(model.get("model")) else model
+        raise InputError(f"{what} must be JSON: {error}.") from None
+
+
+def _taken_by(model: Any, flags: Arguments) -> Arguments:
+    """Return the flags that a model, given by its name, is to have."""
+    if not provider_of(model):
+        return {}
+    if rejected := [name for name, value in flags.items() if is_rejected_by(model, name, value)]:
+        tell(f"{model.partition('@')[0]} takes no {' or '.join(rejected)}, so it runs without.")
+    return {name: value for name, value in flags.items() if name not in rejected}
+
+
+def _with_key(models: list[Model], variable: str) -> list[Model]:
+    """Give the variable to the models that have an address of their own, or else to all. It may reach only one."""
+    keyless = [model for model in models if model._provider and not model.key_variable]
+    meant = [model for model in keyless if model.base_url] or keyless
+    addresses = sorted({split_address(str(model._provider), model.base_url)[0] for model in meant})
+    if len(addresses) > 1:
+        raise InputError(
+            f"--key-variable would send one key to several addresses: {some_of(addresses)}. Write each model as JSON, "
+            'with its own "key_variable".'
+        )
+    return [replace(model, key_variable=variable) if model in meant else model for model in models]

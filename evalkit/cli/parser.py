@@ -9,7 +9,7 @@ from evalkit.grading.languages import LANGUAGES
 from evalkit.models.endpoint import scrub
 
 MODELS = (
-    "oracle, none, search, anthropic:M, openai:M, deepseek:M, vllm:M@URL, "
+    "oracle, none, search, anthropic:M, openai:M, deepseek:M, vllm:M@URL, openai:M@URL, "
     """or JSON such as '{"model": "openai:M", "label": "cold", "temperature": 0}'"""
 )
 
@@ -32,24 +32,30 @@ def parser() -> Parser:
         added.set_defaults(refuse=added.error)
         return added
 
-    run = command("run", "ask models for replies to a suite's tasks, and grade them; run it again to resume")
+    run = command(
+        "run",
+        "ask models for replies to a suite's tasks, and grade; exit 1 if samples are left; run it again to resume",
+    )
     _add_posing_flags(run, suite=True, comments=True)
     run.add_argument("--models", nargs="+", metavar="M", help=MODELS)
     run.add_argument(
         "--prompts", nargs="+", metavar="P", help="base (default), fewshot, other built-in names, or files"
     )
-    run.add_argument("--problems", nargs="+", metavar="T", help="the tasks to pose (default: all)")
+    run.add_argument(
+        "--problems", nargs="+", metavar="T", help="the tasks to pose, or all (default: the run's, or all)"
+    )
     _add_subset_flags(run)
     run.add_argument("--k", type=int, metavar="N", help="samples for each task, model and prompt (default: 1)")
     run.add_argument("--turns", type=int, metavar="N", help="the most turns of repair, the first included (default: 1)")
     run.add_argument("--feedback", metavar="FILE", help="a template for the message of a repair turn")
     run.add_argument("--strict", action="store_true", default=None, help="repair until the code is unchanged too")
     run.add_argument("--prover", metavar="M", help="a model that tries a contract's relations that are left open")
+    run.add_argument("--replace", nargs="+", metavar="NAME", help="changed tasks, prompts or models to ask again")
     _add_model_flags(run)
     _add_grading_flags(run, out=True)
 
     rescore = command("rescore", "grade replies that already exist")
-    rescore.add_argument("replies", metavar="REPLIES", help="a run, JSON Lines, CSV, or a folder of programs")
+    rescore.add_argument("replies", metavar="REPLIES", help="a run, a file of replies, or a folder of programs")
     _add_posing_flags(rescore, suite=True)
     rescore.add_argument("--defective", action="store_true", help="take in the programs for tasks marked so")
     _add_grading_flags(rescore, out=True)
@@ -58,9 +64,10 @@ def parser() -> Parser:
     report.add_argument("folders", nargs="+", metavar="DIR")
     report.add_argument("--by", nargs="+", default=["model", "prompt"], metavar="COLUMN", help="default: model prompt")
     report.add_argument(
-        "--skip", nargs="+", default=[], choices=["unsolvable", "free", "false"], help="tasks to leave out"
+        "--skip", nargs="+", default=[], metavar="TASK", help="tasks to leave out: names, or free, unsolvable or false"
     )
     report.add_argument("--floor", action="store_true", help="label each task by the weakest solver that passes it")
+    report.add_argument("--references", action="store_true", help="verify the references of the unsolved tasks")
 
     check = command("check", "grade one reply; exit 0 for a pass and 1 for a fail")
     forms = ", ".join(f"a {language.task_form}" for language in LANGUAGES.values())
@@ -143,13 +150,20 @@ def _add_model_flags(command: ArgumentParser) -> None:
     ).add_argument
     add("--thinking", action=BooleanOptionalAction, help="turn reasoning on or off")
     add("--effort", metavar="LEVEL", help="such as low, medium or high")
-    add("--max-tokens", type=int, metavar="N", help="the limit of a reply, with its reasoning (anthropic: 16000)")
+    add("--max-tokens", type=int, metavar="N", help="the limit of a reply, with its reasoning (anthropic: 64000)")
     add("--temperature", type=float, metavar="T")
+    add("--top-p", type=float, metavar="P")
+    add("--seed", type=int, metavar="S", help="sample n is sent S + n")
+    add("--system", metavar="TEXT", help="a system prompt")
+    add("--extra-body", metavar="JSON", help="more fields for the body of each request")
+    add("--stream", action=BooleanOptionalAction, help="get each reply as a stream (default), or whole")
+    add("--deadline", type=float, metavar="SECONDS", help="for one attempt at a call (default: 3600)")
+    add("--key-variable", metavar="NAME", help="the environment variable with the key for a model's own address")
     add("--batch", action=BooleanOptionalAction, help="use Anthropic's Message Batches, at half price")
     add("--prices", type=float, nargs=2, metavar=("IN", "OUT"), help="for a million input and output tokens")
     add = command.add_argument_group("calls").add_argument
     add("--dry-run", action="store_true", help="show the calls still to make, a prompt and the worst-case cost")
-    add("--budget", type=float, metavar="AMOUNT", help="the most that the folder may cost; exit 1 if it stops the run")
+    add("--budget", type=float, metavar="AMOUNT", help="the most that the folder may cost")
     add("--concurrency", type=int, metavar="N", help="calls to models at once (default: 8)")
     add("--retries", type=int, metavar="N", help="further attempts at a call that fails (default: 5)")
 

@@ -41,6 +41,10 @@ def versions(engine: Engine) -> dict[str, str]:
     return toolchain.verifier_versions()
 
 
+def runs_replies(task: Task) -> bool:
+    return task.job != "proof"
+
+
 def pose(engine: Engine, task: Task, marks: Marks = NO_MARKS, *, comments: bool = False) -> Task:
     """Take from `task.source` what its job asks for. A source that Dafny rejects gives a task with a `defect`."""
     if task.strip not in strip.LEVELS:

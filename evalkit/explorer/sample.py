@@ -8,9 +8,11 @@ from evalkit import fences, jobs
 from evalkit.display import render
 from evalkit.display.listing import Listing, listing, listing_of_additions
 from evalkit.errors import InputError
-from evalkit.explorer.index import Index
 from evalkit.grading.languages import language_named
 from evalkit.models.reply import Messages
+from evalkit.store.history import History
+from evalkit.store.index import index_of
+from evalkit.store.reading import read_openings
 from evalkit.store.rows import Key, ReplyRow
 from evalkit.store.runs import Run
 from evalkit.task import Task
@@ -53,8 +55,11 @@ class SamplePages:
 
     def __init__(self, run: Run) -> None:
         self.run = run
-        self._verdicts = Index(run.folder / "verdicts.jsonl")
-        self._replies = Index(run.folder / "replies.jsonl")
+        self._verdicts = index_of(run.folder.absolute() / "verdicts.jsonl")
+        self._replies = index_of(run.folder.absolute() / "replies.jsonl")
+        self._openings = read_openings(run.folder)
+        for index in (self._verdicts, self._replies):
+            index.refresh()  # A damaged file is named now, and the first click is as quick as any.
 
     def html(self, key: Key) -> str:
         """Return the page of the key's sample, with its turn unfolded."""
@@ -62,9 +67,16 @@ class SamplePages:
         if key.turn not in verdicts:
             raise InputError(f"{self.run.folder} no longer has a verdict for {key.fields()}. Run the cell again.")
         task = self.run.tasks[key.task]
-        turns = list(_build_turns(task, verdicts, self._replies.rows(key)))
+        turns = list(_build_turns(task, verdicts, self._replies_with_messages(key)))
         about = {"model": key.model, "prompt": key.prompt, "sample": str(key.sample), "run": self.run.folder}
         return render("sample_page", about, task, turns, key.turn)
+
+    def _replies_with_messages(self, key: Key) -> list[ReplyRow]:
+        rows = self._replies.rows(key)
+        if any("opening" in row and row["opening"] not in self._openings for row in rows):
+            self._openings = read_openings(self.run.folder)
+        history = History(self._openings)
+        return [history.spelt_out(history.add(row)) for row in rows]
 
 
 def _build_turns(task: Task, verdicts: dict[int, Verdict], rows: list[ReplyRow]) -> Iterator[Turn]:

@@ -25,9 +25,10 @@ def promote(run: PathLike, suite: PathLike, *, grader: Grader | None = None) -> 
     Args:
         run: A run folder of the job `proof`.
         suite: The folder of that run's suite.
-        grader: The grader that checks each proof again first. The default is `Grader()`.
+        grader: The grader that checks each proof again first. Limits that it was not given are the run's.
     """
-    done, grader = Run(run), grader or Grader()
+    done = Run(run)
+    grader = (grader or Grader()).for_run(done.parameters)
     found = find_suite(suite, next((task.language for task in done.tasks.values()), None))
     if done.parameters["job"] != "proof":
         raise InputError(f"{done.folder} is a run of the job {done.parameters['job']}. Only proofs can be promoted.")
@@ -37,7 +38,13 @@ def promote(run: PathLike, suite: PathLike, *, grader: Grader | None = None) -> 
             passes.setdefault(row["task"], []).append(row)
     if unknown := sorted(passes.keys() - found.tasks.keys()):
         raise InputError(f"{done.folder} is a run of another suite: {found.no_such_task(unknown[0])}")
-    tasks = found.pose(passes, grader, job=done.parameters["job"], strip=done.parameters["strip"], comments=False)
+    tasks = found.pose(
+        passes,
+        grader,
+        job=done.parameters["job"],
+        strip=done.parameters["strip"],
+        comments=done.parameters.get("comments", False),
+    )
     proofs = {name: _first_that_holds(task, done.tasks[name], passes[name], grader) for name, task in tasks.items()}
     origin = {"run": done.folder.resolve().name, "toolchain": read_header(done.folder)["toolchain"]}
     promoted = {name: proof for name, proof in proofs.items() if proof}

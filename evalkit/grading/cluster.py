@@ -4,7 +4,8 @@ Only grading is sent: Dask runs a task again when a worker dies, which is harmle
 twice for a model's reply.
 """
 
-import logging
+import threading
+import time
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from functools import cache
@@ -14,11 +15,15 @@ from distributed import Client, KilledWorker, get_worker
 from evalkit.errors import InputError, ToolchainError
 from evalkit.grading import local
 from evalkit.grading.languages import LANGUAGES, language_named
+from evalkit.notices import tell
 from evalkit.task import Task
 from evalkit.verdict import Category, Verdict, new_failure
+from evalkit.workers import sandbox
 from evalkit.workers.engine import Engine, Limits, code_digest
 
 CONNECT_SECONDS = 10
+LOOK_SECONDS = 2
+"""How often the workers are counted."""
 MIN_WIDTH = 16
 """Work is queued for this many threads even if they have not joined yet."""
 
@@ -40,21 +45,41 @@ class Cluster:
                 raise ToolchainError(f"the Dask worker {address} cannot grade: {found}")
             # A worker may lack a language. It is refused only when it is given a task in that language.
             _require_same(address, found, {tool: here[tool] for tool in here if tool in found})
-        threads = sum(self._client.nthreads().values())
-        if not threads:
-            logging.getLogger("evalkit").warning("The Dask cluster has no workers yet. Grading will wait for one.")
-        self.width = max(threads, MIN_WIDTH)
+        self._threads: int | None = None
+        self._next_look, self._looking = 0.0, threading.Lock()
+        self.width()
+
+    def width(self) -> int:
+        """Return how many threads to queue work for. Say so when the cluster has come to have no workers."""
+        with self._looking, suppress(OSError):  # A lost scheduler is reported by the calls that wait for it.
+            if time.monotonic() >= self._next_look:
+                self._next_look = time.monotonic() + LOOK_SECONDS
+                had, self._threads = self._threads, sum(self._client.nthreads().values())
+                if had != 0 and not self._threads:
+                    tell("The Dask cluster has no workers. Grading waits for one to join, and is safe to interrupt.")
+        return max(self._threads or 0, MIN_WIDTH)
+
+    def require_sandbox(self) -> None:
+        for address, found in self._client.run(sandbox.require, on_error="return").items():
+            if isinstance(found, Exception):
+                raise ToolchainError(f"on the Dask worker {address}, {found}")
 
     def grade_stage(self, engine: Engine, task: Task, reply: str, truncated: bool) -> Verdict:
         # Dask's own messages cannot hold the lone surrogates that a reply may.
         arguments = task, reply.encode(errors="surrogatepass"), truncated, engine.limits, _versions_for(task, engine)
         try:
-            verdict: Verdict = self._client.submit(_grade_on_worker, *arguments, pure=False).result()
+            future = self._client.submit(_grade_on_worker, *arguments, pure=False)
+            while True:
+                with suppress(TimeoutError):
+                    verdict: Verdict = future.result(LOOK_SECONDS)
+                    return verdict
+                if future.status == "error":
+                    raise future.exception()
+                self.width()
         except KilledWorker:
             return new_failure(Category.VERIFIER_ERROR, "every Dask worker that was given this reply died")
         except (CancelledError, OSError) as error:
             raise ToolchainError(f"the Dask scheduler was lost ({error}). Run again to resume.") from None
-        return verdict
 
 
 def _grade_on_worker(task: Task, reply: bytes, truncated: bool, limits: Limits, expected: Versions) -> Verdict:

@@ -24,10 +24,13 @@ from evalkit.verdict import Category, Verdict, new_failure, rejected_task
 from evalkit.workers.engine import Engine, Limits
 from evalkit.workers.pool import WorkerLostError
 from evalkit.workers.sandbox import disk_is_full
+from evalkit.workers.sandbox import require as require_sandbox
 from evalkit.workers.threads import in_order
 
 if TYPE_CHECKING:
     from distributed import Client
+
+    from evalkit.grading.cluster import Cluster
 
 RLIMIT = 10_000_000
 WALL = 120.0
@@ -53,11 +56,12 @@ class Answer(NamedTuple):
 class Grader:
     """Grades replies, from any number of threads, on workers that stay warm for as long as the process lives.
 
-    `grade` and `grade_all` are its public methods. The others are for the rest of evalkit.
+    `grade` and `grade_all` are its public methods. The others are for the rest of evalkit. Where it is given a run
+    to resume, rescore or promote, that run's `rlimit`, `wall` and `lake` stand in for any that are left unset.
 
     Args:
-        rlimit: Z3's resource limit for one batch of obligations.
-        wall: The processor time that one step may use, in seconds.
+        rlimit: Z3's resource limit for one batch of obligations. The default is 10,000,000.
+        wall: The processor time that one step may use, in seconds. The default is 120.
         workers: How many verifier processes may run at once. The default is one for each core.
         scheduler: The address of a Dask scheduler, or a `Client`, to grade on that cluster.
         cache: False neither reads nor writes the cache.
@@ -68,15 +72,17 @@ class Grader:
     def __init__(
         self,
         *,
-        rlimit: int = RLIMIT,
-        wall: float = WALL,
+        rlimit: int | None = None,
+        wall: float | None = None,
         workers: int | None = None,
         scheduler: str | Client | None = None,
         cache: bool = True,
         lake: PathLike | None = None,
         sandbox: bool = True,
     ) -> None:
+        self._unset = [name for name, value in {"rlimit": rlimit, "wall": wall, "lake": lake}.items() if value is None]
         workers = _cores() if workers is None else workers
+        rlimit, wall = RLIMIT if rlimit is None else rlimit, WALL if wall is None else wall
         require_positive(rlimit=rlimit, workers=workers)
         require_positive(float, wall=wall)
         if rlimit >= 2**31:
@@ -86,17 +92,34 @@ class Grader:
         project = None if lake is None else str(Path(lake).resolve())
         self.engine = Engine(workers, Limits(rlimit, wall, cache, sandbox, project))
         """What a language needs in order to do its work within this grader's limits."""
-        self._compute: local.Compute = local.grade_stage
+        self._cluster: Cluster | None = None
         if scheduler is not None:
-            from evalkit.grading.cluster import Cluster  # noqa: PLC0415
+            from evalkit.grading import cluster  # noqa: PLC0415
 
-            cluster = Cluster(scheduler)
-            self._compute, workers = cluster.grade_stage, cluster.width
-        self.threads = THREADS_PER_WORKER * workers
-        """How many calling threads keep the workers busy."""
+            self._cluster = cluster.Cluster(scheduler)
         self._pose_text = lru_cache(maxsize=1024)(self._task_from_text)
         self._passes_as_it_is = lru_cache(maxsize=1024)(self._text_passes)
         self._unearned_passes = count()
+
+    @property
+    def threads(self) -> int:
+        """How many calling threads keep the workers busy. On a cluster, this grows as workers join."""
+        return THREADS_PER_WORKER * (self._cluster.width() if self._cluster else self.engine.workers)
+
+    def for_run(self, parameters: Mapping[str, Any]) -> Grader:
+        """Return a grader on the same workers, with a run's limits in place of those that this one was not given."""
+        limits = self.engine.limits
+        inherited = {name: parameters[name] for name in self._unset if name in parameters}
+        if limits._replace(**inherited) == limits:
+            return self
+        grader = Grader(workers=self.engine.workers, **limits._replace(**inherited)._asdict())
+        grader.engine, grader._cluster = self.engine.with_limits(grader.engine.limits), self._cluster
+        return grader
+
+    def require_sandbox(self, task: Task) -> None:
+        """Raise ToolchainError now, if grading a reply to this task will need a sandbox that cannot start."""
+        if self.engine.sandbox and language_named(task.language).grading.runs_replies(task):
+            (self._cluster.require_sandbox if self._cluster else require_sandbox)()
 
     def grade(self, task: Task | str, reply: str, *, truncated: bool = False) -> Verdict:
         """Grade one reply.
@@ -118,7 +141,8 @@ class Grader:
         elif jobs.is_combined(posed.job) and not posed.stage:
             verdict = self.grade_answers(posed, [Answer("", reply, truncated)])
         else:
-            verdict = local.recall_or_compute(self._compute, self.engine_for(posed), posed, reply, truncated)
+            compute = self._cluster.grade_stage if self._cluster else local.grade_stage
+            verdict = local.recall_or_compute(compute, self.engine_for(posed), posed, reply, truncated)
         if isinstance(task, str) and verdict.passed and self._passes_as_it_is(task):
             if next(self._unearned_passes) == 0:
                 tell(UNEARNED)
@@ -131,7 +155,7 @@ class Grader:
         Args:
             pairs: Each is a task and a reply, as `grade` takes them.
         """
-        return in_order(lambda pair: self.grade(*pair), pairs, self.threads)
+        return in_order(lambda pair: self.grade(*pair), pairs, lambda: self.threads)
 
     def grade_program(self, task: Task, program: str) -> Verdict:
         """Grade a program, such as the task's reference, as if a model had sent it in a code fence."""
@@ -179,7 +203,7 @@ class Grader:
         return language_named(task.language).grading.versions(self.engine)
 
     def limits(self) -> dict[str, object]:
-        """Return what a run records of how it was graded. `grader_for` reads it back."""
+        """Return what a run records of how it was graded. `for_run` reads it back."""
         engine = self.engine
         return {"rlimit": engine.rlimit, "wall": engine.wall} | ({"lake": engine.lake} if engine.lake else {})
 
@@ -194,11 +218,6 @@ class Grader:
     def _text_passes(self, text: str) -> bool:
         task = self._pose_text(text)
         return task.has_reference and self.grade_program(task, text).passed
-
-
-def grader_for(parameters: Mapping[str, Any], **others: Any) -> Grader:
-    """Return a grader with the limits of a run that has these parameters. `others` are further arguments, and win."""
-    return Grader(**{name: parameters[name] for name in ("rlimit", "wall", "lake") if name in parameters} | others)
 
 
 def _cores() -> int:

@@ -2,36 +2,47 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from evalkit.errors import InputError, require_list
-from evalkit.grading.grader import Grader, grader_for
+from evalkit.errors import InputError, counted, require_list, require_names
+from evalkit.files import PathLike
+from evalkit.grading.grader import Grader
 from evalkit.grid.plan import Plan
 from evalkit.grid.prompts import FeedbackLike, PromptLike, Wording, find_feedback, find_prompt
 from evalkit.grid.settings import Settings
 from evalkit.models.endpoint import scrub
 from evalkit.models.model import Model, ModelLike, as_model, from_description
+from evalkit.notices import tell
 from evalkit.store.contents import Contents
-from evalkit.store.rows import Header, Parameters
-from evalkit.suites import load_suite, posed
+from evalkit.store.rows import Header, Parameters, models_by_label
+from evalkit.store.spending import caller_of
+from evalkit.suites import posed
+from evalkit.suites.finding import find_suite
 from evalkit.task import Task
+
+WHOLE_SUITE = ["all"]
 
 
 def make_plan(settings: Settings, contents: Contents) -> Plan:
     stored = parameters_to_resume(contents.folder, contents.header)
-    grader = settings.grader or grader_for(stored)
-    models, tasks = choose_models(settings.models, stored), choose_tasks(settings, contents, grader)
+    grader = (settings.grader or Grader()).for_run(stored)
+    models = choose_models(settings.models, stored)
+    prover = choose_prover(settings.prover, stored, models)
+    tasks, selection = choose_tasks(settings, contents, grader)
+    replaced = tuple(require_names("replace", settings.replace)) if settings.replace else ()
     return Plan(
         tasks=tasks,
-        models=models,
-        prover=choose_prover(settings.prover, stored, models),
-        prompts=choose_prompts(settings.prompts, stored, next(iter(tasks.values()))),
+        models={label: _with_limit(model, contents) for label, model in models.items()},
+        prover=prover and _with_limit(prover, contents),
+        prompts=choose_prompts(settings.prompts, stored, next(iter(tasks.values())), replaced),
         feedback=choose_feedback(settings.feedback, stored),
         k=stored.get("k", 1) if settings.k is None else settings.k,
         turns=stored.get("turns", 1) if settings.turns is None else settings.turns,
         strict=stored.get("strict", False) if settings.strict is None else settings.strict,
         budget=stored.get("budget") if settings.budget is None else settings.budget,
+        replace=replaced,
+        selection=selection,
         concurrency=settings.concurrency,
         retries=settings.retries,
         grader=grader,
@@ -45,14 +56,44 @@ def parameters_to_resume(folder: Path, header: Header | None) -> Parameters:
     return header["parameters"] if header else {}
 
 
-def choose_tasks(settings: Settings, contents: Contents, grader: Grader) -> dict[str, Task]:
-    suite, problems, job, strip = settings.suite, settings.problems, settings.job, settings.strip
-    if isinstance(suite, str | os.PathLike):
-        options = {name: getattr(settings, name) for name in ("comments", "subsets", "defective", "progress")}
-        language = settings.language or next((task.language for task in contents.tasks.values()), None)
-        return load_suite(
-            suite, problems=problems, job=job or "proof", strip=strip, language=language, grader=grader, **options
-        )
+def choose_tasks(settings: Settings, contents: Contents, grader: Grader) -> tuple[dict[str, Task], Parameters]:
+    """Return the tasks to pose, and what the folder is to remember of how they were chosen."""
+    if isinstance(settings.suite, str | os.PathLike):
+        return _tasks_of_suite(settings.suite, settings, contents, grader)
+    return _posed_tasks(settings.suite, settings, contents), {}
+
+
+def _tasks_of_suite(
+    suite: PathLike, settings: Settings, contents: Contents, grader: Grader
+) -> tuple[dict[str, Task], Parameters]:
+    """A run of some of a suite's tasks stays with those. One of the whole suite takes in any that it has gained."""
+    problems = None if settings.problems is None else require_names("problems", settings.problems)
+    language = settings.language or next((task.language for task in contents.tasks.values()), None)
+    found = find_suite(suite, language, [] if problems in (None, WHOLE_SUITE) else problems or [])
+    stored = contents.parameters if contents.parameters.get("suite") == found.name else {}
+    selection = {name: getattr(settings, name) or stored.get(name, False) for name in ("comments", "defective")}
+    if problems == WHOLE_SUITE and WHOLE_SUITE[0] not in found.tasks:
+        problems = None
+    elif problems is None and settings.subsets is None and stored and not stored.get("whole_suite"):
+        problems = [name for name in found.tasks if name in contents.tasks]
+        if others := len(found.tasks) - len(problems):
+            tell(
+                f"The run keeps to its {counted(len(problems), 'task')}. `--problems all` takes in the other {others}."
+            )
+    tasks = found.pose(
+        found.choose(problems, settings.subsets, defective=selection["defective"]),
+        grader,
+        job=settings.job or stored.get("job", "proof"),
+        strip=settings.strip or stored.get("strip"),
+        comments=selection["comments"],
+        progress=settings.progress,
+    )
+    selection["whole_suite"] = problems is None and settings.subsets is None
+    return found.without_rejected(tasks), {name: True for name, value in selection.items() if value}
+
+
+def _posed_tasks(suite: posed.PosedTasks | None, settings: Settings, contents: Contents) -> dict[str, Task]:
+    problems, job, strip = settings.problems, settings.job, settings.strip
     if settings.subsets or settings.defective or (settings.language and suite is not None):
         raise InputError(
             "`language`, `subsets` and `defective` choose among a suite's files. Name the suite by its path."
@@ -85,26 +126,38 @@ def choose_prover(given: ModelLike | None, stored: Parameters, models: dict[str,
     return _by_label("models", [*models.values(), prover])[prover.label]
 
 
-def stored_models(stored: Parameters) -> list[dict[str, Any]]:
-    """Return the arguments of each `Model` of a stored run."""
+def _with_limit(model: Model, contents: Contents) -> Model:
+    """Give a model that needs a `max_tokens`, and was given none, the one that its replies had, or else the default."""
+    if model.max_tokens == model._limit:
+        return model
+    before = models_by_label(contents.parameters).get(model.label, {})
+    calls = [*contents.replies.values(), *(call for batch in contents.open_batches for call in batch["calls"])]
+    has_run = before.get("model") == model.model and any(caller_of(call) == model.label for call in calls)
+    return replace(model, max_tokens=before.get("max_tokens", model._limit) if has_run else model._limit)
+
+
+def stored_models(stored: Parameters) -> list[Model]:
     if not stored.get("models"):
         raise InputError("name at least one model.")
     _refuse_functions("model", {label: about["model"] for label, about in stored["models"].items()})
     return [from_description(label, about) for label, about in stored["models"].items()]
 
 
-def choose_prompts(given: Iterable[PromptLike] | None, stored: Parameters, task: Task) -> dict[str, Wording]:
+def choose_prompts(
+    given: Iterable[PromptLike] | None, stored: Parameters, task: Task, replaced: tuple[str, ...]
+) -> dict[str, Wording]:
     if given is not None or not stored:
+        kept = {label: about for label, about in stored.get("prompts", {}).items() if label not in replaced}
         named = require_list("prompts", ["base"] if given is None else given)
-        return _by_label("prompts", [_with_stored_wording(find_prompt(one, task), one, stored) for one in named])
+        return _by_label("prompts", [_with_stored_wording(find_prompt(one, task), one, kept) for one in named])
     templates = {label: about["template"] for label, about in stored["prompts"].items()}
     _refuse_functions("prompt", templates)
     return {label: Wording(label, template) for label, template in templates.items()}
 
 
-def _with_stored_wording(prompt: Wording, given: PromptLike, stored: Parameters) -> Wording:
+def _with_stored_wording(prompt: Wording, given: PromptLike, stored_prompts: Parameters) -> Wording:
     """A built-in prompt keeps the words with which the run began, so that all of its samples are asked alike."""
-    begun = stored.get("prompts", {}).get(prompt.label, {}).get("template")
+    begun = stored_prompts.get(prompt.label, {}).get("template")
     is_built_in = given == prompt.label and not Path(prompt.label).is_file()
     return Wording(prompt.label, begun) if begun and is_built_in else prompt
 
@@ -126,6 +179,8 @@ def _refuse_functions(what: str, definitions: dict[str, object]) -> None:
 def _by_label[T: (Model, Wording)](what: str, items: list[T]) -> dict[str, T]:
     labelled: dict[str, T] = {}
     for item in items:
-        if labelled.setdefault(item.label, item) != item:
+        first = labelled.setdefault(item.label, item)
+        # One of the two may be a stored model, which is of another class.
+        if vars(first) | vars(item) != vars(item) | vars(first):
             raise InputError(f'two {what} have the label "{item.label}". Give each a name of its own.')
     return labelled

@@ -66,7 +66,7 @@ def dry_run(
     require_known(settings)
     chosen, stored = Settings(suite, models, out=out, **settings), Contents(Path(out))
     plan = make_plan(chosen, stored)
-    descriptions = models_by_label(check_and_merge(stored, plan.definition()).parameters)
+    descriptions = models_by_label(check_and_merge(stored, plan.definition(), plan.replace).parameters)
     progress = Progress(plan, stored)
     calls: dict[str, list[Tokens]] = {label: [] for label in plan.callers}
     for sample in plan.samples():
@@ -77,7 +77,7 @@ def dry_run(
         total = Tokens(_total([call.input_tokens for call in left]), _total([call.output_tokens for call in left]))
         price = cost(descriptions[label], total._asdict() | {"batch": plan.callers[label].batch}) if left else 0.0
         rows.append({"calls": len(left), **total._asdict(), "cost": price})
-    opening = plan.first_opening(plan.task.name, next(iter(plan.prompts)))
+    opening = plan.first_opening(next(plan.samples()))
     prompt = "\n\n".join(f"[{message['role']}]\n{message['content']}" for message in opening)
     return Estimate(pd.DataFrame(rows, index=pd.Index(list(calls), name="model")).astype(COLUMNS), prompt)
 
@@ -86,12 +86,12 @@ def _worst_case(key: Key, plan: Plan) -> Tokens:
     model = plan.caller(key)
     if is_baseline(model):
         return Tokens(0, 0)
-    opening: int | None = most_tokens(plan.first_opening(key.task, key.prompt))
+    opening: int | None = most_tokens(plan.first_opening(key._replace(stage="")))
     if key.stage and key.stage != jobs.parts(plan.task.job)[0]:
         # A later stage may show the reference's parts, and what an earlier one wrote.
         written = 0 if is_baseline(writer := plan.models[key.model]) else writer.max_tokens
         opening = _total([opening, len(plan.tasks[key.task].source.encode()), written])
-    history = _total([model.max_tokens, FEEDBACK_TOKENS] * key.turn)
+    history = model.max_tokens and key.turn * (model.max_tokens + FEEDBACK_TOKENS) if key.turn else 0
     return Tokens(_total([opening, history]), model.max_tokens)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import product
+from typing import Any
 
 from evalkit import jobs
 from evalkit.errors import InputError, require_positive
@@ -14,7 +15,9 @@ from evalkit.models.reply import Messages
 from evalkit.store.resume import Definition
 from evalkit.store.rows import Key, Parameters
 from evalkit.task import Task
-from evalkit.verdict import RELATIONS, UNDECIDED, Category, Verdict
+from evalkit.verdict import NOTHING_TO_MEND, RELATIONS, Verdict
+
+MOST = {"samples": 2_000_000, "turns": 1000, "concurrency": 4096}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +31,9 @@ class Plan:
     turns: int
     strict: bool
     budget: float | None
+    replace: tuple[str, ...]
+    selection: dict[str, Any]
+    """How the tasks were taken from their suite, for a resume that names it again."""
     concurrency: int
     retries: int
     grader: Grader
@@ -35,6 +41,15 @@ class Plan:
 
     def __post_init__(self) -> None:
         require_positive(k=self.k, turns=self.turns, concurrency=self.concurrency)
+        sizes = {
+            "samples": int(self.k) * len(self.tasks) * len(self.models) * len(self.prompts),
+            "turns": self.turns,
+            "concurrency": self.concurrency,
+        }
+        for name, size in sizes.items():
+            if size > MOST[name]:
+                what = "k x tasks x models x prompts" if name == "samples" else name
+                raise InputError(f"{what} is {size:,}, and a run takes at most {MOST[name]:,}.")
         if self.budget is not None:
             require_positive(float, budget=self.budget)
         if type(self.retries) is not int or self.retries < 0:
@@ -46,7 +61,8 @@ class Plan:
         if self.prover and self.prover.batch:
             raise InputError("a prover cannot run in batches.")
         for name, label in product(self.tasks, self.prompts):
-            self.first_opening(name, label)  # A prompt that fails should do so before any call is paid for.
+            # A prompt that fails should do so before any call is paid for.
+            self.first_opening(Key(name, next(iter(self.models)), label, 0))
 
     @property
     def task(self) -> Task:
@@ -58,19 +74,20 @@ class Plan:
         """Every model that may be called, the prover included."""
         return self.models | ({self.prover.label: self.prover} if self.prover else {})
 
-    def opening(self, posed: Task, prompt: str) -> Messages:
-        """Return the messages that start a stage. A prompt that is a function is called once for each."""
-        if (key := (posed.name, posed.hash, prompt)) not in self._openings:
-            wording = find_prompt("base", posed) if posed.stage in RELATIONS else self.prompts[prompt]
+    def opening(self, posed: Task, call: Key) -> Messages:
+        """Return the messages that start a stage. A prompt that is a function is called once for each stage."""
+        if (key := (posed.name, posed.hash, call.prompt)) not in self._openings:
+            wording = find_prompt("base", posed) if posed.stage in RELATIONS else self.prompts[call.prompt]
             self._openings[key] = opening_messages(wording, posed)
-        return self._openings[key]
+        system = self.caller(call).system
+        return [{"role": "system", "content": system}, *self._openings[key]] if system else self._openings[key]
 
-    def first_opening(self, name: str, prompt: str) -> Messages:
+    def first_opening(self, sample: Key) -> Messages:
         """Return the messages that start a sample."""
-        task = self.tasks[name]
+        task = self.tasks[sample.task]
         if jobs.is_combined(task.job) and not task.defect:
             task = self.grader.pose_stage(task, jobs.parts(task.job)[0])
-        return self.opening(task, prompt)
+        return self.opening(task, sample)
 
     def __len__(self) -> int:
         return self.k * len(self.tasks) * len(self.models) * len(self.prompts)
@@ -80,10 +97,10 @@ class Plan:
         for sample, task, prompt, model in product(range(self.k), self.tasks, self.prompts, self.models):
             yield Key(task, model, prompt, sample)
 
-    def turns_of(self, sample: Key) -> list[Key]:
-        """Return the turns that a sample may take. A baseline reads no feedback, so it has one."""
+    def turns_of(self, sample: Key) -> Iterator[Key]:
+        """Yield the turns that a sample may take. A baseline reads no feedback, so it has one."""
         turns = 1 if is_baseline(self.models[sample.model]) else self.turns
-        return [sample._replace(turn=turn) for turn in range(turns)]
+        return (sample._replace(turn=turn) for turn in range(turns))
 
     def calls_of(self, turn: Key) -> list[Key]:
         """Return every call that a turn may make."""
@@ -96,11 +113,11 @@ class Plan:
     def is_final(self, verdict: Verdict) -> bool:
         """Return whether another turn would have nothing to mend."""
         solved = verdict.strict if self.strict else verdict.passed
-        return solved or verdict.category in (*UNDECIDED, Category.UNTESTED, Category.DISPROVED)
+        return solved or verdict.category in NOTHING_TO_MEND
 
     def definition(self) -> Definition:
         """Return what the run folder is to record of this plan."""
-        parameters: Parameters = {"k": int(self.k), "turns": int(self.turns), "strict": self.strict}
+        parameters: Parameters = {"k": int(self.k), "turns": int(self.turns), "strict": self.strict, **self.selection}
         parameters["models"] = {label: describe(model) for label, model in self.models.items()}
         if self.prover:
             parameters["prover"] = {self.prover.label: describe(self.prover)}

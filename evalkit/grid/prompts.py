@@ -115,8 +115,8 @@ def _job_fields(template: str, task: Task) -> dict[str, str]:
     return {name: make() for name, make in fields.items() if f"{{{name}}}" in template}
 
 
-def repair_messages(feedback: Wording, messages: Messages, reply: str, verdict: Verdict) -> Messages:
-    """Return the conversation so far, with the reply and a message that asks for a better one."""
+def feedback_message(feedback: Wording, verdict: Verdict) -> dict[str, str]:
+    """Return the message that asks for a better reply."""
     if feedback.function:
         text = feedback.function(verdict)
         if not isinstance(text, str):
@@ -125,9 +125,7 @@ def repair_messages(feedback: Wording, messages: Messages, reply: str, verdict: 
         diagnostics = "\n".join(map(str, verdict.diagnostics[:MAX_DIAGNOSTICS]))
         category = "BODY_CHANGED" if verdict.passed else verdict.category
         text = _fill(str(feedback.template), {"category": category, "diagnostics": diagnostics})
-    # Providers refuse an empty turn.
-    answer = reply if reply.strip() else "(no answer)"
-    return [*messages, {"role": "assistant", "content": answer}, {"role": "user", "content": text}]
+    return {"role": "user", "content": text}
 
 
 def _is_message(message: object) -> bool:

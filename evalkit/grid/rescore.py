@@ -1,55 +1,33 @@
-"""Grade replies that already exist."""
+"""Grade replies that already exist. The folder holds what its source holds, and nothing else."""
 
-import os
 from contextlib import closing
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tqdm.auto import tqdm
 
 from evalkit import jobs
-from evalkit.errors import InputError, suggest
+from evalkit.errors import InputError, counted, suggest
 from evalkit.files import PathLike
 from evalkit.grading.grader import Answer, Grader
-from evalkit.grading.languages import LANGUAGES, language_named
 from evalkit.grid.plan import definition_of
-from evalkit.models.reply import is_truncated
+from evalkit.grid.source import Source, read_source, tasks_for
 from evalkit.notices import tell
-from evalkit.store import reading, recorded, resume
+from evalkit.store import resume
 from evalkit.store.contents import Contents
-from evalkit.store.recorded import PlacedReply
-from evalkit.store.rows import Key, ReplyRow, VerdictRow, key_of, turn_of
+from evalkit.store.recorded.cells import PlacedReply
+from evalkit.store.recorded.numbering import ADVICE
+from evalkit.store.rows import Key, ReplyRow, hash_of, key_of, sample_of, turn_of
 from evalkit.store.runs import Run
 from evalkit.store.writer import Writer, writing
-from evalkit.suites import posed
-from evalkit.suites.finding import find_suite
 from evalkit.suites.posed import PosedTasks
-from evalkit.task import Task
-from evalkit.verdict import RELATIONS, Category, from_record
+from evalkit.task import Task, digest
+from evalkit.verdict import RELATIONS, Category, is_truncated
 from evalkit.workers.threads import as_finished
 
+# What a run says of how its replies were got. Costs, and whether a sample is finished, follow from these.
+CARRIED = ("k", "turns", "strict", "models", "prover", "prompts", "comments")
 
-@dataclass(frozen=True)
-class Source:
-    """What there is to grade."""
-
-    path: Path
-    replies: list[PlacedReply]
-    run: Run | None = None
-    """The run that they are from, unless they are from a file."""
-    failed_turns: list[VerdictRow] = field(default_factory=list)
-    """The turns of that run in which a call got no reply. Their verdicts are copied."""
-    doubts: list[str] = field(default_factory=list)
-    """A sentence on each thing in the file that may have been misread."""
-    language: str | None = None
-    is_programs: bool = False
-
-    def places_of_tasks(self) -> dict[str, str]:
-        """Return the name of each task, and the first place that names it."""
-        places: dict[str, str] = {}
-        for place, row in [*self.replies, *((str(self.path), row) for row in self.failed_turns)]:
-            places.setdefault(row["task"], place)
-        return places
+type Turns = dict[Key, list[ReplyRow]]
 
 
 def rescore(
@@ -67,166 +45,110 @@ def rescore(
     """Grade replies that already exist into a run folder. No model is called.
 
     Args:
-        replies: A run folder, a file of replies (JSON Lines, a table, or DafnyBench's outputs), or a folder of
-            programs that are named for their tasks, such as vericoding's `vericoded/`.
-        out: The folder for the new verdicts. If it holds an unfinished rescoring, this resumes it.
+        replies: A run folder, a file of replies (docs/replies.md lists the kinds), or a folder of programs that
+            are named for their tasks, such as vericoding's `vericoded/`.
+        out: The folder for the new verdicts. If it holds a rescoring of the same file, this resumes it, and replaces
+            the replies that have been corrected.
         suite: The suite that the replies answer, or what `load_suite` returned. A run folder brings its own tasks.
         job: The job to pose the suite for. The default is the run's, or `proof`.
         strip: How much of a proof to remove. The default is the run's level, or the suite's.
         language: `dafny` or `lean`, for a suite or a folder of programs that has both.
         defective: Whether to take, from a folder of programs, those for tasks that their benchmark marks as defective.
-        grader: The grader, which sets the verifier's limits. The default is `Grader()`.
+        grader: The grader, which sets the verifier's limits. Those that it was not given are the run's.
         progress: Whether to show a progress bar.
     """
-    path, folder, grader = Path(replies), Path(out), grader or Grader()
+    path, folder = Path(replies), Path(out)
     if path.resolve() == folder.resolve():
         raise InputError(f"{folder} is where the replies come from. Choose another folder for the new verdicts.")
-    source = _read_folder(path, language) if path.is_dir() else _read_file(path, language)
-    if source.is_programs and not defective and isinstance(suite, str | os.PathLike):
-        source = _without_defective(source, suite)
-    tasks = _tasks_for(source, suite, job, strip, grader, progress=progress)
+    source, stored = read_source(path, suite, language, defective=defective), Contents(folder)
+    grader = (grader or Grader()).for_run(source.parameters | stored.parameters)
+    tasks = tasks_for(source, suite, job, strip, grader, progress=progress)
     _check_stages(source.replies, next(iter(tasks.values())).job)
-    rows = {key_of(row): row for _, row in source.replies}
-    with writing(Contents(folder)) as writer:
-        merged = resume.check_and_merge(writer.stored, definition_of("rescore", tasks, grader))
-        new_replies = _new_replies(writer.stored, rows)
+    rows = {key_of(reply.row): reply.row for reply in source.replies}
+    turns: Turns = {}
+    for row in rows.values():
+        turns.setdefault(turn_of(row), []).append(row)
+    _check_guesses(source, turns, tasks, grader)
+    origin = {"source": digest(str(path.resolve()))[:16]}
+    if stored.parameters.get("command") == "rescore":
+        _set_aside_corrected(stored, source, rows, is_same_source=origin.items() <= stored.parameters.items())
+    merged = resume.check_and_merge(stored, definition_of("rescore", tasks, grader, origin))
+    merged.parameters.update({name: source.parameters[name] for name in CARRIED if name in source.parameters})
+    with writing(stored) as writer:
         resume.record(writer, merged)
         for doubt in source.doubts:
             tell(doubt)
-        for row in new_replies:
-            writer.append("replies.jsonl", row)
-        for failed in source.failed_turns:
-            if key_of(failed) not in writer.stored.verdicts:
-                writer.add_verdict(key_of(failed), tasks[failed["task"]], from_record(failed))
-        done = {*writer.stored.standing_verdicts(grader.engine.wall), *map(key_of, source.failed_turns)}
-        _grade(writer, grader, tasks, rows, done, progress=progress)
+        for key, row in rows.items():
+            if key not in stored.replies:
+                writer.add_reply(row, source.history)
+        for key, failure in source.failed_turns.items():
+            if key not in stored.verdicts:
+                writer.add_verdict(key, tasks[key.task], failure)
+        ungraded = _grade(writer, grader, tasks, source, turns, progress=progress)
         writer.drop_superseded()
-    return Run(folder)
-
-
-def _read_file(path: Path, language: str | None) -> Source:
-    replies, doubts = recorded.read(path)
-    return Source(path, replies, doubts=doubts, language=language)
-
-
-def _read_folder(path: Path, language: str | None) -> Source:
-    """Read a run, or else a folder of programs in one language."""
-    if (path / "run.json").exists():
-        return _read_run(path)
-    languages = [language_named(language)] if language else LANGUAGES.values()
-    found = {
-        one.name: replies for one in languages if (replies := recorded.read_folder(path, one.name, one.layout.SUFFIX))
-    }
-    if not found:
-        return _read_run(path)  # This says what is wrong.
-    first, *others = found
-    doubts = [f"These are the {first} programs of {path}. For the others, use --language {one}." for one in others]
-    return Source(path, found[first], doubts=doubts, language=first, is_programs=True)
-
-
-def _without_defective(source: Source, suite: PathLike) -> Source:
-    listed = find_suite(suite, source.language, source.places_of_tasks()).tasks
-    kept = [one for one in source.replies if one.row["task"] not in listed or not listed[one.row["task"]].flaw]
-    if left_out := len(source.replies) - len(kept):
-        tell(f"{left_out} of the programs are for tasks that are marked as defective. Only --defective takes them in.")
-    return replace(source, replies=kept)
-
-
-def _read_run(path: Path) -> Source:
-    run = Run(path)
-    replies = [PlacedReply(str(path), row) for row in reading.read_replies(path)]
-    latest = {key_of(row): row for row in reading.read_verdicts(path)}
-    failed = sorted(key for key, row in latest.items() if row["category"] == Category.GENERATION_ERROR)
-    # A turn that takes several calls can fail though it has replies. In any other, a reply came later.
-    takes_several_calls = jobs.is_combined(run.parameters["job"]) or "prover" in run.parameters
-    answered = {turn_of(row) for _, row in replies}
-    failed_turns = [latest[key] for key in failed if takes_several_calls or key not in answered]
-    return Source(path, replies, run, failed_turns, language=next((task.language for task in run.tasks.values()), None))
-
-
-def _tasks_for(
-    source: Source,
-    suite: PathLike | PosedTasks | None,
-    job: str | None,
-    strip: str | None,
-    grader: Grader,
-    *,
-    progress: bool,
-) -> dict[str, Task]:
-    if not (places := source.places_of_tasks()):
-        raise InputError(f"{source.path} holds no replies.")
-    if suite is None:
-        return _own_tasks(source, job, strip)
-    if not isinstance(suite, str | os.PathLike):
-        tasks = posed.by_name(suite, job=job, strip=strip)
-        if unknown := [name for name in places if name not in tasks]:
-            hint = suggest(unknown[0], tasks)
-            raise InputError(f'{places[unknown[0]]}: no task "{unknown[0]}" among those that were given. {hint}')
-        return {name: task for name, task in tasks.items() if name in places}
-    found, as_run = find_suite(suite, source.language, places), source.run.parameters if source.run else {}
-    if unknown := [name for name in places if name not in found.tasks]:
-        raise InputError(f"{places[unknown[0]]}: {found.no_such_task(unknown[0])}")
-    names = [name for name in found.tasks if name in places]
-    job, strip = job or as_run.get("job") or "proof", strip or as_run.get("strip")
-    tasks = found.pose(names, grader, job=job, strip=strip, comments=False, progress=progress)
-    unasked = [name for name, task in tasks.items() if task.defect == jobs.NOTHING_TO_ASK]
-    if 0 < len(unasked) < len(tasks):
-        raise InputError(f'{places[unasked[0]]}: the job has nothing to ask for in the task "{unasked[0]}".')
-    # Replies to a task that cannot be posed are kept, and are undecided.
-    return replace(
-        found, keeps_rejected=found.keeps_rejected or not all(task.defect for task in tasks.values())
-    ).without_rejected(tasks)
-
-
-def _own_tasks(source: Source, job: str | None, strip: str | None) -> dict[str, Task]:
-    if source.run is None:
-        raise InputError(f"{source.path} holds no tasks: name the suite that its replies answer.")
-    if job not in (None, source.run.parameters["job"]) or strip not in (None, source.run.parameters["strip"]):
-        raise InputError("posing the tasks another way needs their files: name the suite.")
-    if not source.places_of_tasks().keys() <= source.run.tasks.keys():
-        raise InputError(f"{source.path} holds replies to tasks that its tasks.jsonl lacks.")
-    return source.run.tasks
+    done = Run(folder)
+    if ungraded:
+        done.stopped = f"The verifier failed on {counted(ungraded, 'turn')}, which is not the model's doing. Run again."
+        tell(done.stopped)
+    return done
 
 
 def _check_stages(replies: list[PlacedReply], job: str) -> None:
     """Refuse a stage that the job does not have. One that only repeats the job's name is dropped."""
     parts = jobs.parts(job)
     stages = [*(parts if jobs.is_combined(job) else ()), *(RELATIONS if "spec" in parts else ())]
-    for place, row in replies:
+    for place, row, _ in replies:
         if row.get("stage") == job:
             del row["stage"]
         elif row.get("stage", "") not in ("", *stages):
             raise InputError(f'{place}: the job {job} has no stage "{row["stage"]}". {suggest(row["stage"], parts)}')
 
 
-def _new_replies(stored: Contents, rows: dict[Key, ReplyRow]) -> list[ReplyRow]:
-    for key, row in stored.replies.items():
-        if key in rows and rows[key]["text"] != row["text"]:
-            raise InputError(f"{stored.folder} holds another reply for {key.fields()}. Choose another folder.")
-    return [row for key, row in rows.items() if key not in stored.replies]
+def _check_guesses(source: Source, turns: Turns, tasks: dict[str, Task], grader: Grader) -> None:
+    """Nobody repairs a pass, so a turn that was given to a reply which passes belongs to another."""
+    for place, row, _ in source.guesses:
+        before = turn_of(row)._replace(turn=row["turn"] - 1)
+        if before in turns and grader.grade_answers(tasks[before.task], _answers(before, turns)).strict:
+            raise InputError(f"{place}: the reply before this turn passes, so it must repair another. {ADVICE}")
+
+
+def _set_aside_corrected(stored: Contents, source: Source, rows: dict[Key, ReplyRow], *, is_same_source: bool) -> None:
+    """Take out the samples that the source no longer has as they are stored. Another source may only add to them."""
+    gone = [key for key, row in stored.replies.items() if key not in rows or hash_of(rows[key]) != hash_of(row)]
+    if gone and not is_same_source:
+        raise InputError(
+            f"{stored.folder} holds the replies of another file: {source.path} has another reply, or none, for "
+            f"{gone[0].fields()}. Give each file its own folder. `evalkit report` takes several."
+        )
+    # A verdict is out of date too if its call no longer counts as failed, or its turn has gained a stage.
+    answered = {turn_of(row) for row in stored.replies.values()}
+    gone += [key for key in stored.verdicts if key not in answered and key not in source.failed_turns]
+    gone += [key for key, row in rows.items() if key not in stored.replies and turn_of(row) in stored.verdicts]
+    samples = set(map(sample_of, gone))
+    stored.set_aside(lambda key: sample_of(key) in samples)
 
 
 def _grade(
-    writer: Writer, grader: Grader, tasks: dict[str, Task], rows: dict[Key, ReplyRow], done: set[Key], *, progress: bool
-) -> None:
-    """Grade every turn that is not `done`. Turns with the same task and answers are graded once."""
-    turns: dict[Key, list[ReplyRow]] = {}
-    for row in rows.values():
-        turns.setdefault(turn_of(row), []).append(row)
+    writer: Writer, grader: Grader, tasks: dict[str, Task], source: Source, turns: Turns, *, progress: bool
+) -> int:
+    """Grade every turn that has no verdict, and return how many the verifier failed on. Like turns are graded once."""
+    done = {*writer.stored.standing_verdicts(grader.engine.wall), *source.failed_turns}
     alike: dict[tuple[str, tuple[Answer, ...]], list[Key]] = {}
     for key in turns:
         if key not in done:
             alike.setdefault((key.task, _answers(key, turns)), []).append(key)
-    graded = as_finished(lambda group: grader.grade_answers(tasks[group[0]], group[1]), alike, grader.threads)
-    already = len(turns.keys() & done)
+    graded = as_finished(lambda group: grader.grade_answers(tasks[group[0]], group[1]), alike, lambda: grader.threads)
+    already, ungraded = len(turns.keys() & done), 0
     with tqdm(total=len(turns), initial=already, unit="reply", disable=not progress) as bar, closing(graded):
         for group, verdict in graded:
             for key in alike[group]:
-                writer.add_verdict(key, tasks[key.task], verdict, turns[key])
+                writer.add_verdict(key, tasks[key.task], verdict, turns[key], outgrown=key in source.outgrown)
+                ungraded += verdict.category is Category.VERIFIER_ERROR and not tasks[key.task].defect
             bar.update(len(alike[group]))
+    return ungraded
 
 
-def _answers(key: Key, turns: dict[Key, list[ReplyRow]]) -> tuple[Answer, ...]:
+def _answers(key: Key, turns: Turns) -> tuple[Answer, ...]:
     """Return the replies that a turn's verdict rests on. A stage that it did not ask again keeps its latest reply."""
     replies = turns[key]
     is_staged = any("stage" in reply for reply in replies)

@@ -1,13 +1,16 @@
 """Run a grid. Whatever can be refused without a call is refused before anything is written."""
 
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
+from evalkit.grid.caller import Caller
 from evalkit.grid.choices import make_plan
 from evalkit.grid.progress import Progress
 from evalkit.grid.sampler import Sampler
 from evalkit.grid.settings import Settings, takes_fields_of
 from evalkit.models.connect import connect
+from evalkit.models.model import is_baseline
 from evalkit.notices import tell
 from evalkit.store import resume
 from evalkit.store.contents import Contents
@@ -29,7 +32,8 @@ def run(settings: Settings) -> Run:
         out: The run folder.
         prompts: Each is a built-in name, a template file, or a function from a task to text or to messages. The
             default is `base`.
-        problems: The names of the tasks to pose. The default is all of them.
+        problems: The names of the tasks to pose. The default is the run's, or all. `["all"]` widens a run to its
+            whole suite.
         k: How many samples to take for each task, model and prompt. The default is 1.
         job: What the model writes: `proof`, which is the default, `code`, `spec`, or several, as in `code+proof`.
         strip: How much of a proof to remove. The default is the suite's own level.
@@ -42,26 +46,31 @@ def run(settings: Settings) -> Run:
         strict: Whether repair goes on until the task's code is unchanged too.
         prover: A model that tries the relations of a written contract that are left open.
         budget: The most that the whole folder may cost, in the currency of the models' prices.
+        replace: Tasks, prompts and models that have changed since they were run, by name. Their old replies move to
+            `replaced/` in the folder, and they are asked again.
         concurrency: How many calls to models may be in flight at once.
         retries: How many further attempts a call gets if it fails in a way that may pass.
-        grader: The grader, which sets the verifier's limits. The default has those of the run, or `Grader()`'s.
+        grader: The grader, which sets the verifier's limits. Those that it was not given are the run's.
         progress: Whether to show a progress bar.
     """
     return fill_folder(settings)
 
 
 def fill_folder(settings: Settings, *, tell_failure: Callable[[str], None] = tell) -> Run:
-    """Do what `run` does. `tell_failure` is given a sentence on each model's first call that gets no reply."""
+    """Do what `run` does. `tell_failure` is told of each model's first failed call, and of what is left unfinished."""
     stored = Contents(Path(settings.out))
     plan = make_plan(settings, stored)
-    merged, progress = resume.check_and_merge(stored, plan.definition()), Progress(plan, stored)
-    needed = progress.models_left()  # A model with nothing left to do needs no key.
-    clients = {label: connect(model, plan.grader) for label, model in plan.callers.items() if label in needed}
+    merged, progress = resume.check_and_merge(stored, plan.definition(), plan.replace), Progress(plan, stored)
+    client_of = cache(lambda label: connect(plan.callers[label], plan.grader))
+    for label in sorted(progress.models_left()):  # A model with nothing left to do needs no key.
+        client_of(label)
+        if not is_baseline(plan.callers[label]):
+            plan.grader.require_sandbox(plan.task)
     with writing(stored) as writer:
         resume.record(writer, merged)
-        stopped = Sampler(progress, clients, writer, merged, tell_failure).fill(show=settings.progress)
+        stopped = Sampler(progress, Caller(plan, client_of, writer, merged, tell_failure)).fill(show=settings.progress)
     if stopped:
-        tell(stopped)
+        tell_failure(stopped)
     done = Run(stored.folder)
     done.stopped = stopped
     return done

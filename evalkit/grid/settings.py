@@ -36,6 +36,7 @@ class Settings:
     strict: bool | None = None
     prover: ModelLike | None = None
     budget: float | None = None
+    replace: Iterable[str] | None = None
     concurrency: int = 8
     retries: int = RETRIES
     grader: Grader | None = None

@@ -40,6 +40,11 @@ def versions(engine: Engine) -> dict[str, str]:
     return tool_versions(engine)
 
 
+def runs_replies(task: Task) -> bool:
+    """To compile Lean is to run it."""
+    return True
+
+
 def pose(engine: Engine, task: Task, marks: Marks = NO_MARKS, *, comments: bool = False) -> Task:
     """Return the task with its `text`, or with a `defect` if Lean rejects it.
 

@@ -1,19 +1,20 @@
 """Anthropic's Messages API, as a stream or in a batch."""
 
 import json
+import os
 from collections.abc import Mapping
 from typing import Any
 
 import anthropic
 import httpx2
 
-from evalkit.models.endpoint import Endpoint, origin
+from evalkit.models.claude import claude_named
+from evalkit.models.drafts import Draft, Json, add_anthropic
+from evalkit.models.endpoint import NO_KEY, Endpoint, origin
 from evalkit.models.failures import FailureReader
-from evalkit.models.model import Model
+from evalkit.models.model import MIN_THINKING_TOKENS, Model, request_body
+from evalkit.models.receiving import Reception
 from evalkit.models.reply import Messages, Reply, Request
-from evalkit.models.stream import Draft, receive_reply
-
-INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
 class Client:
@@ -22,20 +23,25 @@ class Client:
         self.failures = FailureReader(model.label, endpoint)
         bearer = endpoint.key_variable == "ANTHROPIC_AUTH_TOKEN"
         self.sdk = anthropic.Anthropic(
-            api_key=None if bearer else endpoint.key,
+            api_key=None if bearer else endpoint.key or NO_KEY,
             auth_token=endpoint.key if bearer else None,
-            base_url=endpoint.address,
-            default_headers=endpoint.headers,
+            base_url=endpoint.base,
+            default_headers=_headers(endpoint),
+            default_query=endpoint.query,
             max_retries=0,
+            timeout=anthropic.Timeout(model._seconds, connect=10),
             http_client=anthropic.DefaultHttpxClient(follow_redirects=False),
         )
 
     def __call__(self, request: Request) -> Reply:
         body = self._body(request.messages)
-        # The SDK has dropped this argument, which older models still take.
-        extra = {"temperature": body.pop("temperature")} if "temperature" in body else None
-        api = self.sdk.messages
-        return receive_reply(lambda: api.create(**body, stream=True, extra_body=extra), _add_event, self.failures)
+        # The SDK has no argument for some settings that older models still take.
+        named: Json = {name: body.pop(name) for name in ("model", "max_tokens", "messages")} | {
+            "stream": self.model.stream
+        }
+        api = self.sdk.messages.with_streaming_response
+        reception = Reception(lambda: api.create(**named, extra_body=body), add_anthropic, self.failures)
+        return reception.reply_within(self.model._seconds)
 
     def submit(self, requests: Mapping[str, Messages]) -> str:
         """Start a batch, and return its id."""
@@ -72,40 +78,39 @@ class Client:
         if result["type"] != "succeeded":
             return self.failures.error_for(result.get("error") or f"the request {result['type']} in its batch")
         draft = Draft()
-        _add_part(draft, result["message"])
+        add_anthropic(draft, result["message"])
         return draft.reply()
 
-    def _body(self, messages: Messages) -> dict[str, Any]:
+    def _body(self, messages: Messages) -> Json:
         """Return the body of a request for these messages, with only the settings that the model has."""
         model = self.model
-        thinking: dict[str, Any] = {"type": "adaptive" if model.thinking else "disabled"}
-        if not isinstance(model.thinking, bool):
-            thinking = {"type": "enabled", "budget_tokens": model.thinking}
         body = {
             "model": model._name,
             "max_tokens": model.max_tokens,
             "system": "\n\n".join(one["content"] for one in messages if one["role"] == "system") or None,
             "messages": [one for one in messages if one["role"] != "system"],
-            "thinking": None if model.thinking is None else thinking,
+            "thinking": _thinking(model),
             "output_config": model.effort and {"effort": model.effort},
             "temperature": model.temperature,
+            "top_p": model.top_p,
         }
-        return {name: value for name, value in body.items() if value is not None}
+        return request_body(model, body)
 
 
-def _add_event(draft: Draft, event: dict[str, Any]) -> None:
-    for part in (event.get("message"), event.get("content_block"), event.get("delta"), event):
-        _add_part(draft, part or {})
+def _thinking(model: Model) -> Json | None:
+    """Return the setting for thinking. Newer models leave their reasoning out unless it is asked for."""
+    claude = claude_named(model._name)
+    if model.thinking is None and not claude.thinks_by_default:
+        return None
+    if model.thinking is False:
+        return {"type": "disabled"}
+    if model.thinking in (None, True) and claude.thinks_adaptively:
+        return {"type": "adaptive", "display": "summarized"}
+    half = max((model.max_tokens or 0) // 2, MIN_THINKING_TOKENS)
+    return {"type": "enabled", "budget_tokens": half if model.thinking is True else model.thinking}
 
 
-def _add_part(draft: Draft, part: dict[str, Any]) -> None:
-    """Add a message, a block or a change to either to the draft. They all give their fields the same names."""
-    blocks = part.get("content") if part.get("type") == "message" else [part]
-    for block in blocks or ():
-        draft.text.append(block.get("text") or "")
-        draft.reasoning.append(block.get("thinking") or "")
-    draft.stop_reason = part.get("stop_reason") or draft.stop_reason
-    usage = part.get("usage") or {}
-    # A later count is a total, but may leave out the cache's share.
-    draft.input_tokens = max(sum(usage.get(name) or 0 for name in INPUT_TOKENS), draft.input_tokens or 0) or None
-    draft.output_tokens = usage.get("output_tokens", draft.output_tokens)
+def _headers(endpoint: Endpoint) -> dict[str, Any]:
+    """The SDK sends ANTHROPIC_CUSTOM_HEADERS to any address, and they may hold a secret."""
+    lines = [] if endpoint.is_own else os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").split("\n")
+    return {line.partition(":")[0].strip(): anthropic.Omit() for line in lines if ":" in line} | endpoint.headers

@@ -9,9 +9,9 @@ from evalkit.errors import InputError
 from evalkit.fences import fenced
 from evalkit.grading.grader import Grader
 from evalkit.models.baselines import BASELINES
-from evalkit.models.endpoint import find_endpoint, scrub
+from evalkit.models.endpoint import PROVIDERS, find_endpoint, scrub, split_address
 from evalkit.models.failures import GenerationError
-from evalkit.models.model import Function, Model
+from evalkit.models.model import Function, Model, StoredModel
 from evalkit.models.reply import Reply, Request
 from evalkit.workers.pool import WorkerLostError
 
@@ -25,9 +25,17 @@ def connect(model: Model, grader: Grader) -> Generate:
         return lambda request: _ask_function(name, request)
     if model._provider is None:
         return lambda request: _ask_baseline(name, request, grader)
-    endpoint = find_endpoint(model._provider, model.base_url)
+    if isinstance(model, StoredModel) and model.key_was_in and not model.key_variable:
+        address, _ = split_address(model._provider, model.base_url)
+        raise InputError(
+            f'the model "{model.label}" calls {address} with the key in {model.key_was_in}, by its run.json. '
+            "A run folder cannot choose where a key goes. If you trust that address, name the variable again: "
+            "--key-variable, or key_variable in the model."
+        )
+    is_typed = not isinstance(model, StoredModel)
+    endpoint = find_endpoint(model._provider, model.base_url, model.key_variable, is_typed=is_typed)
     try:
-        module = import_module(f"evalkit.models.{model._provider}")
+        module = import_module(f"evalkit.models.{PROVIDERS[model._provider].sdk}")
     except ModuleNotFoundError as error:
         raise InputError(f'the model "{model.label}" needs the Python package {error.name}. Install it.') from None
     client: Generate = module.Client(model, endpoint)

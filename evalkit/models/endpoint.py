@@ -1,7 +1,8 @@
 """Where a provider's calls go, and with which key.
 
-A provider reads its own variables and no other's. Credentials are taken out of an address before
-anything else sees it, and out of any text that comes back with an error.
+A provider's own key goes only to its own address, or to the one in its own variable. Any other address gets a key only
+if this command names the variable that holds it. Credentials are taken out of an address before anything else sees
+it, and out of any text that comes back with an error.
 """
 
 import os
@@ -16,37 +17,54 @@ from evalkit.errors import InputError
 
 
 class Provider(NamedTuple):
-    """Where a provider's key and address come from. Its client is in the module of its name."""
-
     keys: tuple[str, ...]
     """The variables that may hold its key. The first that is set wins."""
     address_variable: str
     address: str | None
     """None for a server of the user's own, which may do without a key."""
+    sdk: str = "openai"
+    """The package that speaks to it. Its client is in the module of that name."""
 
 
 PROVIDERS = {
     "anthropic": Provider(
-        ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"), "ANTHROPIC_BASE_URL", "https://api.anthropic.com"
+        ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"), "ANTHROPIC_BASE_URL", "https://api.anthropic.com", "anthropic"
     ),
     "openai": Provider(("OPENAI_API_KEY",), "OPENAI_BASE_URL", "https://api.openai.com/v1"),
     "deepseek": Provider(("DEEPSEEK_API_KEY",), "DEEPSEEK_BASE_URL", "https://api.deepseek.com"),
     "vllm": Provider(("VLLM_API_KEY",), "VLLM_BASE_URL", None),
 }
 HIDDEN = "[hidden]"
+NO_KEY = "EMPTY"
+"""Sent where there is no key. Given none at all, an SDK would look for its provider's own."""
+API_VERSION = re.compile(r"api-version=[\w.-]+")
+"""The only query that an address may have. Azure needs it."""
 
 
 @dataclass(frozen=True)
 class Endpoint:
     address: str
-    key_variable: str
+    key_variable: str | None
+    """None if no key may go to this address."""
     key: str = field(repr=False)
     login: str = field(repr=False)
     """The `user:password` that the address held, if any."""
+    is_own: bool
+    """It is the provider's own, so it may also get the headers that an SDK takes from the environment."""
+
+    @property
+    def base(self) -> str:
+        return self.address.partition("?")[0]
+
+    @property
+    def query(self) -> dict[str, str]:
+        name, _, value = self.address.partition("?")[2].partition("=")
+        return {name: value} if name else {}
 
     @property
     def headers(self) -> dict[str, str]:
-        return {"Authorization": f"Basic {self._encoded_login}"} if self.login else {}
+        azures = {"api-key": self.key} if self.query and self.key else {}
+        return azures | ({"Authorization": f"Basic {self._encoded_login}"} if self.login else {})
 
     @property
     def _encoded_login(self) -> str:
@@ -56,17 +74,36 @@ class Endpoint:
         return scrub(text, [self.key, self._encoded_login, *self.login.split(":", 1)])
 
 
-def find_endpoint(name: str, base_url: str | None) -> Endpoint:
-    """Return the address and key of the provider `name`, or raise InputError if either is missing or malformed."""
+def find_endpoint(name: str, base_url: str | None, key_variable: str | None, *, is_typed: bool) -> Endpoint:
+    """Return a provider's address and key, or raise InputError if either is missing or malformed.
+
+    Args:
+        name: The provider.
+        base_url: The model's own address, if it has one.
+        key_variable: The variable that this command names for the key, if it names one.
+        is_typed: Whether `base_url` was given in this command, and not read from a run folder.
+    """
     provider = PROVIDERS[name]
     address, login = split_address(name, base_url)
-    variable = next((variable for variable in provider.keys if _read_variable(variable)), provider.keys[0])
-    key = _read_variable(variable)
-    if not key and provider.address:
-        raise InputError(f"{name} needs a key: set {variable}.")
+    is_own = _is_own_address(name, address)
+    variable = key_variable
+    if variable is None and (is_own or (provider.address is None and is_typed)):
+        variable = next(filter(_read_variable, provider.keys), provider.keys[0])
+    key = _read_variable(variable) if variable else ""
+    if variable and not key and (provider.address or key_variable):
+        # What is not in capitals may be the key itself, given in place of its variable.
+        raise InputError(f"{name} needs a key: set {variable if variable.isupper() else 'its key_variable'}.")
     if not re.fullmatch("[!-~]*", key):
         raise InputError(f"{variable} holds a space or a character that no key has. Set it again.")
-    return Endpoint(address, variable, key, login)
+    return Endpoint(address, variable, key, login, is_own)
+
+
+def _is_own_address(name: str, address: str) -> bool:
+    """A gateway may serve many owners from one host, so an address in a variable must match in full."""
+    provider = PROVIDERS[name]
+    if provider.address and origin(address) == origin(provider.address):
+        return True
+    return bool(_read_variable(provider.address_variable)) and address == split_address(name, None)[0]
 
 
 def split_address(name: str, base_url: str | None) -> tuple[str, str]:
@@ -85,12 +122,13 @@ def split_address(name: str, base_url: str | None) -> tuple[str, str]:
             raise ValueError
     except ValueError:
         raise InputError(f"{what} is not a URL such as http://localhost:8000/v1.") from None
-    if parts.query or parts.fragment:
-        raise InputError(f"{what} cannot hold a ? or a #. A key belongs in {provider.keys[0]}.")
-    address = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl().rstrip("/")
+    if parts.fragment or (parts.query and not API_VERSION.fullmatch(parts.query)):
+        raise InputError(f"{what} may hold no # or ?, but ?api-version=. A key belongs in {provider.keys[0]}.")
+    path = parts.path.rstrip("/").removesuffix("/chat/completions")
+    address = parts._replace(netloc=parts.netloc.rpartition("@")[2], path=path).geturl()
     for other, theirs in PROVIDERS.items():
         if other != name and theirs.address and _host_and_port(theirs.address) == _host_and_port(address):
-            raise InputError(f"{what} is {other}'s, which must not get {provider.keys[0]}. Write {other}:MODEL.")
+            raise InputError(f"{what} is {other}'s, which takes other settings and keys. Write {other}:MODEL.")
     login = f"{unquote(parts.username or '')}:{unquote(parts.password or '')}" if "@" in parts.netloc else ""
     return address, login
 

@@ -1,5 +1,6 @@
 """A model with its label and settings. Whatever can be checked without a call is checked here."""
 
+import json
 import math
 import re
 from collections.abc import Callable, Mapping
@@ -8,37 +9,63 @@ from typing import Any
 
 from evalkit.errors import InputError, require_positive, suggest
 from evalkit.models.baselines import BASELINES
+from evalkit.models.claude import claude_named
 from evalkit.models.endpoint import PROVIDERS, split_address
 from evalkit.models.prices import PRICES
 from evalkit.models.reply import Messages, Reply
 
 type Function = Callable[[Messages], str | Reply]
 
-# Anthropic takes no call without a limit.
-ANTHROPIC_MAX_TOKENS = 16_000
+DEADLINE = 3600.0
+MAX_DEADLINE = 7 * 24 * 3600
 MIN_THINKING_TOKENS = 1024
-SETTINGS = ("thinking", "effort", "max_tokens", "temperature", "batch", "base_url", *PRICES)
-# A function sends its own requests. These only say what they may cost.
-FUNCTION_SETTINGS = ("max_tokens", *PRICES)
+# These say what is asked, so a run cannot change them once it has replies.
+ASKING = ("thinking", "effort", "max_tokens", "temperature", "top_p", "seed", "system", "extra_body")
+# These say how a call is delivered and paid for.
+DELIVERY = ("batch", "stream", "deadline", "base_url", "key_variable", *PRICES)
+SETTINGS = (*ASKING, *DELIVERY)
+# A function sends its own requests. It is handed the system prompt, and the others only say what it may cost.
+FUNCTION_SETTINGS = ("system", "max_tokens", *PRICES)
+# In `extra_body`, these would make the stored prompt untrue, or let a call cost more than a budget allows for.
+NOT_EXTRA = (
+    "model",
+    "messages",
+    "input",
+    "system",
+    "stream",
+    "n",
+    "max_tokens",
+    "max_completion_tokens",
+    "max_output_tokens",
+)
 
 
 @dataclass(frozen=True)
 class Model:
     """A model to ask, with its label and settings. A setting that is None is not sent.
 
-    A baseline takes no settings, and a function takes only `max_tokens` and the prices, which say what it may cost.
+    A baseline takes no settings, and a function takes only `system`, `max_tokens` and the prices.
     docs/models.md says how each provider is sent each setting.
 
     Attributes:
-        model: "PROVIDER:NAME", where the provider is anthropic, openai, deepseek or vllm; "vllm:NAME@URL"; a baseline,
+        model: "PROVIDER:NAME", where the provider is anthropic, openai, deepseek or vllm; that with "@URL"; a baseline,
             which is "oracle", "none" or "search"; or a function from chat messages to text or a `Reply`.
         label: What rows and figures call it. The default is its name, without any address.
         thinking: Whether it reasons before it answers. For Anthropic's older models, this may be a number of tokens.
         effort: How hard it reasons, in the provider's words, such as "low" or "high".
-        max_tokens: The most tokens that one reply may have. Anthropic needs a limit, so there the default is 16,000.
+        max_tokens: The most tokens that one reply may have, its reasoning included. Anthropic needs a limit, so there
+            the default is 64,000, or the model's cap if that is lower. A resumed run keeps the limit that it ran with.
         temperature: The sampling temperature.
+        top_p: The share of probability from which tokens are drawn.
+        seed: Sample n is sent this plus n, so that samples differ and each can be drawn again.
+        system: A system prompt, which goes before the messages of every prompt.
+        extra_body: More fields for the body of each request. A null removes one that evalkit would send.
         batch: True sends the requests as Anthropic's Message Batches, at half the price.
+        stream: False asks for each reply whole.
+        deadline: The seconds that one attempt at a call may take. The default is an hour.
         base_url: The address to call, in place of the provider's own or the one in the environment.
+        key_variable: The environment variable that holds the key. Without it, an address that is not the provider's
+            own gets no key.
         input_price: The price of a million input tokens, in any currency, before the discount of a batch.
         output_price: The same for output tokens. Give both prices or neither.
     """
@@ -50,8 +77,15 @@ class Model:
     effort: str | None = None
     max_tokens: int | None = None
     temperature: float | None = None
+    top_p: float | None = None
+    seed: int | None = None
+    system: str | None = None
+    extra_body: Mapping[str, Any] | None = field(default=None, hash=False)
     batch: bool = False
+    stream: bool = True
+    deadline: float | None = None
     base_url: str | None = field(default=None, repr=False)
+    key_variable: str | None = field(default=None, repr=False)
     input_price: float | None = None
     output_price: float | None = None
 
@@ -60,9 +94,8 @@ class Model:
             self._parse_name()
         name = self.model if isinstance(self.model, str) else getattr(self.model, "__name__", type(self.model).__name__)
         object.__setattr__(self, "label", self.label or name)
-        if self._provider == "anthropic" and self.max_tokens is None:
-            object.__setattr__(self, "max_tokens", ANTHROPIC_MAX_TOKENS)
         self._check_values()
+        self._check_extra_body()
         if problem := self._find_conflict():
             raise InputError(f'the model "{self.label}": {problem}.')
 
@@ -74,6 +107,17 @@ class Model:
     def _name(self) -> str:
         """The name by which its provider knows it."""
         return str(self.model).partition(":")[2]
+
+    @property
+    def _limit(self) -> int | None:
+        """The most tokens of a reply, in a new run."""
+        if self.max_tokens is None and self._provider == "anthropic":
+            return claude_named(self._name).default_max_tokens
+        return self.max_tokens
+
+    @property
+    def _seconds(self) -> float:
+        return min(self.deadline or DEADLINE, MAX_DEADLINE)
 
     def _parse_name(self) -> None:
         """Check that `model` names a model, and move an address after its @ to `base_url`."""
@@ -93,23 +137,42 @@ class Model:
             raise InputError(f'base_url of the model "{self.label}" must be text.')
         if self._provider and self.base_url:
             split_address(self._provider, self.base_url)
+        if self.key_variable is not None and not re.fullmatch(r"[A-Za-z_]\w*", str(self.key_variable)):
+            raise InputError(f'key_variable of the model "{self.label}" must name a variable, and not hold a key.')
         kinds: dict[str, tuple[Any, str]] = {
             "label": (str, "text"),
             "effort": (str | None, "text"),
             "thinking": (int | None, "true, false or a number of tokens"),
+            "seed": (int | None, "a whole number"),
+            "system": (str | None, "text"),
             "batch": (bool, "true or false"),
+            "stream": (bool, "true or false"),
         }
         for name, (kind, wanted) in kinds.items():
             if not isinstance(value := getattr(self, name), kind):
                 raise InputError(f'{name} of the model "{self.label}" must be {wanted}, not {value!r}.')
-        for name in ("temperature", *PRICES):
+        for name in ("temperature", "top_p", *PRICES):
             value = getattr(self, name)
             is_number = isinstance(value, int | float) and not isinstance(value, bool)
             if value is not None and not (is_number and 0 <= value < math.inf):
                 raise InputError(f'{name} of the model "{self.label}" must be a number from 0 up, not {value!r}.')
+        if self.deadline is not None:
+            require_positive(float, deadline=self.deadline)
         if self.max_tokens is not None:
             require_positive(max_tokens=self.max_tokens)
             object.__setattr__(self, "max_tokens", int(self.max_tokens))
+
+    def _check_extra_body(self) -> None:
+        """Keep it as run.json will give it back, so that a resume finds it unchanged."""
+        if self.extra_body is None:
+            return
+        try:
+            fields = json.loads(json.dumps({**self.extra_body}, allow_nan=False))
+        except (TypeError, ValueError):
+            raise InputError(f'extra_body of the model "{self.label}" must be a mapping that JSON can hold.') from None
+        if taken := [name for name in fields if name in NOT_EXTRA]:
+            raise InputError(f'extra_body of the model "{self.label}" cannot set "{taken[0]}", which evalkit sends.')
+        object.__setattr__(self, "extra_body", fields)
 
     def _find_conflict(self) -> str | None:
         """Return what is wrong with this combination of settings, or None."""
@@ -120,15 +183,27 @@ class Model:
             return "give both input_price and output_price"
         if self.batch and self._provider != "anthropic":
             return "only anthropic models run in batches"
+        if self.seed is not None and self._provider == "anthropic":
+            return "anthropic takes no seed"
+        if (self.top_p or 0) > 1:
+            return "top_p must be from 0 to 1"
         if self._provider == "openai" and self.thinking is False and self.effort not in (None, "none"):
             return "openai turns thinking off by its effort, so set one of the two"
         if self.thinking is None or isinstance(self.thinking, bool):
             return None
         if self._provider != "anthropic":
             return "thinking must be true or false, since only anthropic takes a number of tokens"
-        if not MIN_THINKING_TOKENS <= self.thinking < (self.max_tokens or 0):
-            return f"thinking must be at least {MIN_THINKING_TOKENS} tokens, and below max_tokens ({self.max_tokens})"
+        if not MIN_THINKING_TOKENS <= self.thinking < (self._limit or 0):
+            return f"thinking must be at least {MIN_THINKING_TOKENS} tokens, and below max_tokens ({self._limit})"
         return None
+
+
+@dataclass(frozen=True)
+class StoredModel(Model):
+    """A model as a run folder describes it. The folder may be a stranger's, so it cannot say which key to send."""
+
+    key_was_in: str | None = None
+    """The variable that an earlier command named. This is only ever shown."""
 
 
 type ModelLike = Model | str | Function | Mapping[str, Any]
@@ -158,12 +233,40 @@ def as_model(given: ModelLike) -> Model:
     return Model(**given)
 
 
+def request_body(model: Model, fields: dict[str, Any]) -> dict[str, Any]:
+    """Return the fields with the model's `extra_body` laid over them, and without any that is None."""
+    body = dict(fields)
+    for name, extra in (model.extra_body or {}).items():
+        body[name] = body[name] | extra if isinstance(body.get(name), dict) and isinstance(extra, dict) else extra
+    return {name: value for name, value in body.items() if value is not None}
+
+
+def is_rejected_by(name: str, setting: str, value: object) -> bool:
+    """Return whether the model with a name such as "anthropic:M" is known to reject this value of a setting."""
+    claude = claude_named(name)
+    rejected = {
+        "seed": True,
+        "thinking": not claude.thinks and value is not False,
+        "effort": not claude.takes_effort,
+        "temperature": not claude.takes_sampling and value != 1,
+        "top_p": not claude.takes_sampling,
+    }
+    return provider_of(name) == "anthropic" and rejected.get(setting, False)
+
+
+def _settings_given(model: Model) -> dict[str, Any]:
+    """Return the settings that differ from their defaults."""
+    return {name: value for name in SETTINGS if (value := getattr(model, name)) is not getattr(Model, name)}
+
+
 def describe(model: Model) -> dict[str, Any]:
     """Return what run.json records of a model. A function cannot be stored, so it is null.
 
     `address` is where the calls go, and `base_url` is there only if the model, not the environment, named it.
     """
     about = {"model": model.model if isinstance(model.model, str) else None} | _settings_given(model)
+    if isinstance(model, StoredModel) and model.key_was_in:
+        about.setdefault("key_variable", model.key_was_in)
     if model._provider:
         about["address"], _ = split_address(model._provider, model.base_url)
         if model.base_url:
@@ -171,11 +274,8 @@ def describe(model: Model) -> dict[str, Any]:
     return about
 
 
-def from_description(label: str, about: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the arguments of `Model` that make again a model that `describe` recorded."""
-    return {name: value for name, value in about.items() if name != "address"} | {"label": label}
-
-
-def _settings_given(model: Model) -> dict[str, Any]:
-    """Return the settings that differ from their defaults."""
-    return {name: value for name in SETTINGS if (value := getattr(model, name)) is not getattr(Model, name)}
+def from_description(label: str, about: Mapping[str, Any]) -> StoredModel:
+    """Return the model that `describe` recorded. Fields that a later release added are passed over."""
+    settings = {name: about[name] for name in SETTINGS if name in about}
+    key_was_in = settings.pop("key_variable", None)
+    return StoredModel(about["model"], label, key_was_in=key_was_in, **settings)

@@ -21,6 +21,12 @@ def most_tokens(messages: Messages) -> int:
     return sum(len(message["content"].encode(errors="replace")) + FRAME_TOKENS for message in messages)
 
 
+def most_cost(model: Description, call: Mapping[str, Any], most_input: int) -> float:
+    """Return the most that a call can cost. If it has been answered, its reply may say what it used."""
+    bounds = {"input_tokens": most_input, "output_tokens": model.get("max_tokens")}
+    return cost(model, bounds | {name: value for name, value in call.items() if value is not None}) or 0.0
+
+
 def cost(model: Description, usage: Mapping[str, Any]) -> float | None:
     """Return the cost of a call with `input_tokens`, `output_tokens` and perhaps `batch`, or None if it is unknown."""
     if model.get("model") in BASELINES:

@@ -1,7 +1,7 @@
 """What passes between the grid and a model, in the same words for every provider."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from evalkit import fences
@@ -11,21 +11,16 @@ from evalkit.verdict import UNDECIDED, Category, Diagnostic, Verdict
 type Messages = list[dict[str, str]]
 """A chat: each message has a `role` and its `content`."""
 
-OUTGROWN = "conversation_too_long"
-"""The stop reason of the empty reply that stands for a turn of repair which no longer fits in the context window."""
-# How providers say that a reply was cut off.
-CUT_OFF_REASONS = frozenset({"max_tokens", "length", "model_context_window_exceeded", OUTGROWN})
 SYNONYMS = {"stop": "end_turn", "stop_sequence": "end_turn", "length": "max_tokens", "content_filter": "refusal"}
-EXPLANATIONS = {
-    "refusal": "the model refused to answer",
-    "empty": "the answer is empty",
-    OUTGROWN: "the conversation has outgrown the context window",
-}
+EXPLANATIONS = {"refusal": "the model refused to answer", "empty": "the answer is empty"}
 
 
 class Request(NamedTuple):
     task: Task
     messages: Messages
+    sample: int = 0
+    tokens_so_far: int = 0
+    """The tokens of the turns before this one, as the server counted them. It must read at least as many now."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +33,7 @@ class Reply:
         reasoning: What the model thought before it answered. It is stored, but not graded.
         input_tokens: The tokens of the prompt, if known. The cost of the call is worked out from both counts.
         output_tokens: The tokens that the model wrote, if known.
+        answered_by: The name that the server gave for the model that answered, if it gave one.
     """
 
     text: str
@@ -45,10 +41,7 @@ class Reply:
     reasoning: str = ""
     input_tokens: int | None = None
     output_tokens: int | None = None
-
-
-def is_truncated(stop_reason: str | None) -> bool:
-    return (stop_reason or "").lower() in CUT_OFF_REASONS
+    answered_by: str | None = field(default=None, kw_only=True)
 
 
 def normalise_reply(reply: Reply) -> Reply:
@@ -64,7 +57,7 @@ def normalise_reply(reply: Reply) -> Reply:
 
 
 def add_refusal_note(verdict: Verdict, reply: Mapping[str, Any]) -> Verdict:
-    """Return a failed verdict with a first diagnostic that says so, if the reply was refused, empty or outgrown.
+    """Return a failed verdict with a first diagnostic that says so, if the reply was refused or empty.
 
     The grader sees only text, so it cannot tell a refusal or silence from an answer with no code.
     """

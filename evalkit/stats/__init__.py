@@ -8,7 +8,7 @@ from evalkit.stats.comparisons import fisher, holm, paired
 from evalkit.stats.power import samples_needed, tasks_needed
 from evalkit.stats.rates import category_counts, pass_at_k, pass_rates, suite_rates, wilson
 from evalkit.stats.samples import SETTING as SETTING
-from evalkit.stats.samples import outcomes
+from evalkit.stats.samples import outcomes, within_turns
 from evalkit.stats.stages import relation_rates, stage_rates
 from evalkit.stats.tasks import rasch, saturation
 
@@ -28,4 +28,5 @@ __all__ = [
     "suite_rates",
     "tasks_needed",
     "wilson",
+    "within_turns",
 ]

@@ -1,7 +1,8 @@
 """Two-sided tests between every two models, prompts or other labels, on what both were given.
 
 Unsettled samples are counted against the difference: as failures of the side `ahead` and as passes of the side
-`behind`. So whatever they would have turned out to be, an outage cannot make a finding.
+`behind`. So whatever they would have turned out to be, an outage cannot make a finding. A limit on tokens can, so
+every comparison says what share of each side was cut off.
 """
 
 from collections.abc import Sequence
@@ -31,7 +32,7 @@ from evalkit.stats.samples import (
 # Differences with no common fraction as large as this part of their total are rounded to one. The test stays valid.
 STEPS = 2**18
 ENDS = ["least", "most"]
-COUNTS = ["n", *ENDS]
+COUNTS = ["n", *ENDS, "cut_off"]
 SIDE_COUNTS = [f"{count}_{side}" for side in "ab" for count in COUNTS]
 PAIRED = ["ahead", "behind", "units", "wins", "losses", "gap", "gap_max", "low", "high", "discordance", "test", "p"]
 
@@ -60,6 +61,7 @@ def paired(
         units, n: The number of differences, and of the samples that each side keeps.
         undecided: The samples that are unsettled. See docs/scoring.md, "Neither a pass nor a failure".
             Those of both sides count against the gap: as failures of `ahead`, and as passes of `behind`.
+        cut_off_ahead, cut_off_behind: The share of each side's samples that failed with a reply cut off.
         wins, losses: The units on which `ahead` has the higher rate, and the lower.
         gap, gap_max: The mean difference, then the same with the unsettled counted the other way.
         low, high: A 95% interval, Bonett and Price's, that covers both.
@@ -68,19 +70,24 @@ def paired(
             exact McNemar test on `wins` and `losses`. Otherwise "sign-flip".
         p: The p-value, with no correction for the number of tests. `holm` adds one.
     """
-    samples = score_counts(verdicts, score)
+    samples = score_counts(verdicts, score, [*column_list(by), between])
     groups = _comparison_groups(samples, between, by)
     cells = _match_cells(samples.assign(_unit=unit_ids(samples, unit)), between, [*groups, "_unit"], even=True)
     rates = {f"{end}_{side}": cells[f"{end}_{side}"] / cells[f"n_{side}"] for end in ENDS for side in "ab"}
     pairs = [*groups, "a", "b"]
     tasks = group_by(cells.assign(**rates), [*pairs, "_unit", "task"])[list(rates)].mean()
     units = group_by(tasks, [*pairs, "_unit"]).mean().reset_index()
-    table = group_by(cells, pairs)[["n_a", "undecided"]].sum().reset_index()
+    table = group_by(cells, pairs)[[*SIDE_COUNTS, "undecided"]].sum().reset_index()
     found = [_sign_flip_test(rows) for _, rows in units.groupby(group_by(units, pairs).ngroup())]
     tests = pd.DataFrame(found, columns=PAIRED).astype(dict.fromkeys(["gap", "discordance", "p"], float))
     tests.insert(3, "n", table["n_a"])
     tests.insert(4, "undecided", table["undecided"])
-    return table[groups].join(tests)
+    return table[groups].join(tests).assign(**_cut_off_shares(table, tests["ahead"] == table["a"]))
+
+
+def _cut_off_shares(table: pd.DataFrame, a_leads: pd.Series) -> dict[str, pd.Series]:
+    a, b = (table[f"cut_off_{side}"] / table[f"n_{side}"] for side in "ab")
+    return {"cut_off_ahead": a.where(a_leads, b), "cut_off_behind": b.where(a_leads, a)}
 
 
 def _sign_flip_test(units: pd.DataFrame) -> tuple[Any, ...]:
@@ -153,11 +160,12 @@ def fisher(
         passed_ahead, n_ahead: The passes and samples of `ahead`, with its unsettled samples counted as failures.
         passed_behind, n_behind: Those of `behind`, with its unsettled samples counted as passes.
         undecided: The samples that are unsettled. See docs/scoring.md, "Neither a pass nor a failure".
+        cut_off_ahead, cut_off_behind: The share of each side's samples that failed with a reply cut off.
         rate_behind, gap: The pass rate of `behind`, and by how much that of `ahead` is higher. `samples_needed` takes
             these.
         p: The p-value, with no correction for the number of tests. `holm` adds one.
     """
-    samples = score_counts(verdicts, score)
+    samples = score_counts(verdicts, score, [*column_list(by), between])
     groups = _comparison_groups(samples, between, [*column_list(by), "task"])
     pairs = [*groups, "a", "b"]
     cells = _match_cells(samples, between, groups, even=False)
@@ -178,7 +186,11 @@ def fisher(
     p = pd.Series([_fisher_p(*row) for row in tallies.itertuples(index=False)], dtype=float)
     behind = tests["passed_behind"] / tests["n_behind"]
     gap = tests["passed_ahead"] / tests["n_ahead"] - behind
-    return table[groups].join(tests).assign(undecided=table["undecided"], rate_behind=behind, gap=gap, p=p)
+    return (
+        table[groups]
+        .join(tests)
+        .assign(undecided=table["undecided"], rate_behind=behind, gap=gap, p=p, **_cut_off_shares(table, a_leads))
+    )
 
 
 @cache

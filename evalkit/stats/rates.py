@@ -11,10 +11,20 @@ from scipy.stats import hypergeom
 from statsmodels.stats.proportion import proportion_confint
 
 from evalkit.errors import require_list, require_positive
-from evalkit.stats.samples import CELL, SCORES, columns_in, flag_undecided, group_by, group_columns, outcomes, unit_ids
+from evalkit.stats.samples import (
+    CELL,
+    SCORES,
+    columns_in,
+    flag_undecided,
+    group_by,
+    group_columns,
+    samples_by,
+    unit_ids,
+)
 from evalkit.verdict import Category
 
-AGGREGATES = {"n": ("passed", "size")} | {name: (name, "sum") for name in (*SCORES, "undecided")}
+BOUNDS = [f"may_be_{score}" for score in SCORES]
+AGGREGATES = {"n": ("passed", "size")} | {name: (name, "sum") for name in (*SCORES, "undecided", "cut_off", *BOUNDS)}
 
 
 def wilson(successes: pd.Series, n: pd.Series) -> pd.DataFrame:
@@ -51,19 +61,21 @@ def pass_rates(verdicts: pd.DataFrame, by: Sequence[str] = ("model",)) -> pd.Dat
     Returns:
         A row for each group, with these columns after its labels.
 
-        n: The number of samples. Each counts once, with its best turn.
+        n: The number of samples. Each counts once, with its best turn. With "turn" in `by`, each counts at
+            every turn that it was allowed, with its best so far.
         passed, strict: The samples that passed, and those that passed with the task's code unchanged.
         undecided: The samples that are unsettled. See docs/scoring.md, "Neither a pass nor a failure".
+        cut_off: The samples that did not pass, and of which a reply met the limit on tokens.
         rate, rate_max: The share that passed, with the unsettled counted as failures, then as passes.
         low, high: The lower end of the interval of `rate`, and the upper end of that of `rate_max`.
         strict_rate, strict_rate_max, strict_low, strict_high: The same for strict passes.
     """
-    table = group_by(flag_undecided(verdicts), group_columns(verdicts, by)).agg(**AGGREGATES)
+    table = group_by(flag_undecided(verdicts, by), group_columns(verdicts, by)).agg(**AGGREGATES)
     rates = [
-        rate_bounds(table[score], table[score] + table["undecided"], table["n"]).add_prefix(prefix)
+        rate_bounds(table[score], table[f"may_be_{score}"], table["n"]).add_prefix(prefix)
         for score, prefix in SCORES.items()
     ]
-    return pd.concat([table, *rates], axis=1).reset_index()
+    return pd.concat([table.drop(columns=BOUNDS), *rates], axis=1).reset_index()
 
 
 def suite_rates(verdicts: pd.DataFrame, by: Sequence[str] = ("model",), *, unit: str = "task") -> pd.DataFrame:
@@ -106,6 +118,7 @@ def pass_at_k(
         fewest: The fewest samples that any task, model and prompt has. If that is below k, the rates are withheld as
             NaN: leaving that task out would change the question.
         undecided: The samples that are unsettled. See docs/scoring.md, "Neither a pass nor a failure".
+        cut_off: As in `pass_rates`.
         rate, rate_max: The estimate, with the unsettled counted as failures, then as passes.
         low, high: The lower end of the 95% interval of `rate`, and the upper end of that of `rate_max`.
         strict_rate, strict_rate_max, strict_low, strict_high: The same for strict passes.
@@ -113,11 +126,15 @@ def pass_at_k(
     sizes = list(dict.fromkeys(require_list("ks", ks)))
     for k in sizes:
         require_positive(k=k)
-    samples, groups = flag_undecided(verdicts), group_columns(verdicts, by)
+    samples, groups = flag_undecided(verdicts, by), group_columns(verdicts, by)
     samples = samples.assign(_unit=unit_ids(samples, unit))
     cells = group_by(samples, [*groups, "_unit", *columns_in(samples, *CELL)]).agg(**AGGREGATES)
     table = group_by(cells.reset_index(), groups).agg(
-        units=("_unit", "nunique"), n=("n", "sum"), fewest=("n", "min"), undecided=("undecided", "sum")
+        units=("_unit", "nunique"),
+        n=("n", "sum"),
+        fewest=("n", "min"),
+        undecided=("undecided", "sum"),
+        cut_off=("cut_off", "sum"),
     )
     parts = []
     for k in sizes:
@@ -129,9 +146,13 @@ def pass_at_k(
 
 def _pass_at_k_bounds(k: int, cells: pd.DataFrame, score: str, units: pd.Series) -> pd.DataFrame:
     """Return each group's pass@k. Cells weigh equally in their task, tasks in their unit, and units in their group."""
-    passes = pd.DataFrame({"least": cells[score], "most": cells[score] + cells["undecided"]})
+    passes = pd.DataFrame({"least": cells[score], "most": cells[f"may_be_{score}"]})
     n = cells[["n"]].to_numpy(int)
-    chance = pd.DataFrame(1 - hypergeom.pmf(0, n, passes.to_numpy(int), n.clip(max=k)), passes.index, passes.columns)
+    chance = pd.DataFrame(
+        1 - hypergeom.pmf(0, n, passes.to_numpy(int), n.clip(max=min(k, n.max(initial=1)))),
+        passes.index,
+        passes.columns,
+    )
     groups = list(map(str, units.index.names))
     per_task = group_by(chance, [*groups, "_unit", "task"]).mean()
     per_unit = group_by(per_task, [*groups, "_unit"]).mean()
@@ -150,7 +171,7 @@ def category_counts(verdicts: pd.DataFrame, by: Sequence[str] = ("model",)) -> p
         A row for each group, and a column for each category that occurs, in the order of `Category`. A sample counts
         once, in the category of the turn that `outcomes` picks.
     """
-    categories = group_by(outcomes(verdicts), group_columns(verdicts, by))["category"]
+    categories = group_by(samples_by(verdicts, by), group_columns(verdicts, by))["category"]
     counts = categories.value_counts().unstack(fill_value=0)
     order = [str(category) for category in Category if category in counts]
     return counts[order + [name for name in counts if name not in order]].rename_axis(columns=None).reset_index()

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from evalkit.errors import InputError, suggest
-from evalkit.verdict import UNSETTLED
+from evalkit.errors import InputError, require_positive, suggest
+from evalkit.verdict import CUT_OFF_REASONS, UNDECIDED, UNSETTLED, Category
 
 if TYPE_CHECKING:
     from pandas.api.typing import DataFrameGroupBy
@@ -18,6 +18,7 @@ SETTING = ("suite", "job", "strip")
 # Samples that agree in these, and in their setting, are draws from one distribution.
 CELL = ("task", "model", "prompt")
 SAMPLE = ("run", *SETTING, *CELL, "sample")
+TOTALS = ("input_tokens", "output_tokens", "cost")
 SCORES = {"passed": "", "strict": "strict_"}
 """Each score, and the prefix of its columns."""
 
@@ -26,7 +27,8 @@ def outcomes(verdicts: pd.DataFrame) -> pd.DataFrame:
     """Return one row for each sample, however many turns of repair it took.
 
     The row is the sample's best turn (a strict pass before a plain one), or else its last unsettled turn, or else its
-    last. The columns are those of `verdicts`.
+    last. The columns are those of `verdicts`. Tokens and `cost` are the totals of all its turns, and `cut_off` and
+    `unfinished` say whether any turn was so.
 
     Args:
         verdicts: A table of verdicts, as `load_verdicts` returns.
@@ -36,7 +38,43 @@ def outcomes(verdicts: pd.DataFrame) -> pd.DataFrame:
     turns = verdicts.reset_index(drop=True)
     ranked = turns.assign(_unsettled=is_unsettled(turns))
     ranked = ranked.sort_values(columns_in(ranked, "strict", "passed", "_unsettled", "turn"))
-    return turns.loc[ranked.drop_duplicates(columns_in(turns, *SAMPLE), keep="last").index].sort_index()
+    best = ranked.drop_duplicates(columns_in(turns, *SAMPLE), keep="last").index
+    return turns.assign(**_over_all_turns(turns)).loc[best].sort_index()
+
+
+def _over_all_turns(turns: pd.DataFrame) -> dict[str, pd.Series]:
+    """Return, for each row, the totals and the flags of its whole sample."""
+    sample = group_by(turns, columns_in(turns, *SAMPLE)).ngroup()
+    category = turns.reindex(columns=["category"])["category"]
+    is_free = (category == Category.GENERATION_ERROR) & (turns["turn"] > 0)
+    columns = {
+        name: turns[name].mask(is_free & turns[name].isna(), 0).groupby(sample).transform("sum", skipna=False)
+        for name in columns_in(turns, *TOTALS)
+    }
+    flags = {name: turns[name].eq(True) for name in columns_in(turns, "cut_off", "unfinished")}
+    if "unfinished" in flags:
+        flags["unfinished"] |= category.isin(UNDECIDED) & (turns["turn"] > 0)
+    return columns | {name: flag.groupby(sample).transform("any") for name, flag in flags.items()}
+
+
+def within_turns(verdicts: pd.DataFrame, turns: int) -> pd.DataFrame:
+    """Return the verdicts as they would be had repair been limited to this many turns. 1 gives the first tries.
+
+    Args:
+        verdicts: A table of verdicts, as `load_verdicts` returns.
+        turns: The most turns of a sample, the first included.
+    """
+    require_positive(turns=turns)
+    require_columns(verdicts, "turn")
+    kept = verdicts[verdicts["turn"] < turns]
+    return kept.assign(unfinished=kept["unfinished"] & (kept["turn"] + 1 < turns)) if "unfinished" in kept else kept
+
+
+def turn_limits(verdicts: pd.DataFrame) -> pd.Series:
+    """Return the turns that each row's sample was allowed. If its run does not say, that is its model's most."""
+    runs = columns_in(verdicts, "run", "model")
+    last = group_by(verdicts, runs)["turn"].transform("max") if runs else verdicts["turn"].max()
+    return verdicts.reindex(columns=["turns"])["turns"].fillna(last + 1).astype(int)
 
 
 def is_unsettled(verdicts: pd.DataFrame) -> pd.Series:
@@ -48,22 +86,44 @@ def is_unsettled(verdicts: pd.DataFrame) -> pd.Series:
     return known["category"].isin(UNSETTLED) | known["library_unstated"].eq(True)
 
 
-def flag_undecided(verdicts: pd.DataFrame) -> pd.DataFrame:
-    """Return one row for each sample, with `undecided` true for those that are neither a pass nor a failure."""
+def samples_by(verdicts: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
+    """Return one row for each sample. If `by` has "turn", it has one for each turn allowed: its outcome by then."""
+    if "turn" not in column_list(by) or "turn" not in verdicts or verdicts.empty:
+        return outcomes(verdicts).reset_index(drop=True)
+    limits = turn_limits(verdicts)
+    steps = (
+        outcomes(within_turns(verdicts[limits > turn], turn + 1)).assign(turn=turn) for turn in range(limits.max())
+    )
+    return pd.concat(steps, ignore_index=True)
+
+
+def flag_undecided(verdicts: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
+    """Return the rows of `samples_by` with these flags.
+
+    undecided: It is neither a pass nor a failure, or its repair was cut short before a pass.
+    may_be_passed, may_be_strict: It has that score, or might have come to.
+    cut_off: It did not pass, and a reply of it met the limit on tokens.
+    """
     require_columns(verdicts, "category", "passed")
-    samples = outcomes(verdicts).reset_index(drop=True)
-    return samples.assign(undecided=is_unsettled(samples) & ~samples["passed"].astype(bool))
+    samples = samples_by(verdicts, by)
+    known = samples.reindex(columns=["unfinished", "cut_off", "stop_reason", "strict"])
+    failed, unfinished = ~samples["passed"].astype(bool), known["unfinished"].eq(True)
+    undecided = (is_unsettled(samples) | unfinished) & failed
+    return samples.assign(
+        undecided=undecided,
+        may_be_passed=~failed | undecided,
+        may_be_strict=known["strict"].eq(True) | undecided | unfinished,
+        cut_off=(known["cut_off"].eq(True) | known["stop_reason"].isin(CUT_OFF_REASONS)) & failed,
+    )
 
 
-def score_counts(verdicts: pd.DataFrame, score: str) -> pd.DataFrame:
+def score_counts(verdicts: pd.DataFrame, score: str, by: Sequence[str] = ()) -> pd.DataFrame:
     """Return one row for each sample, with counts to be summed: `n`, and the `least` and `most` that it may score."""
     if score not in SCORES:
         raise InputError(f'score must be "passed" or "strict", not {score!r}.')
-    samples = flag_undecided(verdicts)
+    samples = flag_undecided(verdicts, by)
     require_columns(samples, score)
-    return samples.assign(
-        n=1, least=samples[score].astype(int), most=(samples[score] | samples["undecided"]).astype(int)
-    )
+    return samples.assign(n=1, least=samples[score].astype(int), most=samples[f"may_be_{score}"].astype(int))
 
 
 def unit_ids(samples: pd.DataFrame, unit: str) -> pd.Series:

@@ -35,7 +35,7 @@ def stage_rates(verdicts: pd.DataFrame, by: Sequence[str] = ("model",)) -> pd.Da
             undecided if its whole sample is.
         rate, rate_max, low, high: As in `pass_rates`.
     """
-    samples = flag_undecided(verdicts)
+    samples = flag_undecided(verdicts, by)
     parts = []
     for stage in (*STAGES, "all"):
         rows = _stage_samples(samples, stage)
@@ -66,7 +66,7 @@ def relation_rates(verdicts: pd.DataFrame, by: Sequence[str] = ("model",)) -> pd
         rate, rate_max: That share with what might hold, then with the unknown too.
         low, high: The lower end of the Wilson 95% interval of `rate`, and the upper end of that of `rate_max`.
     """
-    rows = _stage_samples(flag_undecided(verdicts), "spec")
+    rows = _stage_samples(flag_undecided(verdicts, by), "spec")
     ranks = rows.reindex(columns=list(RELATIONS)).astype(object)
     for name in RELATIONS:
         ranks[name] = ranks[name].mask(ranks[name].isna() & rows["undecided"], "unknown").fillna("missing")
@@ -91,6 +91,8 @@ def _stage_samples(samples: pd.DataFrame, stage: str) -> pd.DataFrame:
     category = rows[column].astype(object).fillna(rows["category"])
     # An undecided sample leaves open the stage that decided its category, and those that were not reached.
     waiting = ((category == Category.NOT_REACHED) | (category == rows["category"])) & rows["undecided"]
+    if "unfinished" in rows:
+        waiting |= rows["unfinished"] & rows["undecided"] & (category != Category.FULL_SUCCESS)
     return rows.assign(category=category, undecided=category.isin(UNSETTLED) | waiting)
 
 

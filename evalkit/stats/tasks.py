@@ -32,7 +32,7 @@ def saturation(verdicts: pd.DataFrame, by: Sequence[str] = (), *, score: str = "
         state: "saturated" if every sample passes, "unsolved" if every sample fails, "mixed" if some pass and some fail,
             and otherwise "undecided". Only a mixed task tells anything apart.
     """
-    samples = score_counts(verdicts, score)
+    samples = score_counts(verdicts, score, by)
     groups = group_columns(verdicts, [*column_list(by), "task"])
     models = group_by(samples, [*groups, "model"])[["n", "least", "most"]].sum().reset_index()
     models = models.assign(best=models["least"] / models["n"], worst=models["most"] / models["n"])
@@ -66,7 +66,7 @@ def rasch(verdicts: pd.DataFrame, by: Sequence[str] = (), *, score: str = "passe
         information: The Fisher information in one sample, averaged over the models. It is 0.25 at most, and 0 where the
             difficulty is not finite.
     """
-    samples = score_counts(verdicts, score)
+    samples = score_counts(verdicts, score, by)
     groups = group_columns(verdicts, [*column_list(by), "task"])
     samples = samples.assign(undecided=samples["most"] - samples["least"], passed=samples["least"])
     samples["_task"] = group_by(samples, groups).ngroup()

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 import pandas as pd
 
 from evalkit import jobs
-from evalkit.errors import InputError, some_of
-from evalkit.stats.samples import SETTING, require_columns
+from evalkit.errors import InputError, counted, some_of
+from evalkit.stats.samples import SETTING, flag_undecided, require_columns
+from evalkit.store.reading import read_header, read_replies
+from evalkit.store.rows import KEY, turn_of
 from evalkit.store.runs import Run, short_names
 from evalkit.verdict import Category
 
@@ -18,16 +20,61 @@ def cautions(verdicts: pd.DataFrame) -> list[str]:
     Args:
         verdicts: A table of one suite, job and strip level, loaded from run folders.
     """
-    require_columns(verdicts, "run", *SETTING, "task", "task_hash", "model", "turn", "category")
+    require_columns(verdicts, "run", *SETTING, "task", "task_hash", "model", "turn", "category", "passed")
     if len(verdicts.drop_duplicates(list(SETTING))) != 1:
         raise InputError("cautions are about one suite, job and strip level. Group the verdicts by those first.")
     return [
+        *(note for run in verdicts["run"].unique() for note in what_is_unfinished(Run(str(run)))),
+        *_about_cut_off(verdicts),
+        *_about_versions(verdicts),
         *_about_job(verdicts["job"].iloc[0]),
         *_about_limits(verdicts),
         *_about_prompts(verdicts),
         *_about_tasks(verdicts),
         *_about_holes(verdicts),
     ]
+
+
+def what_is_unfinished(run: Run) -> Iterator[str]:
+    """Yield a sentence on each way in which a run is short of what it was asked to do."""
+    verdicts, given = run.verdicts(), run.parameters
+    if given["command"] == "rescore":
+        graded = set(verdicts[list(KEY)].itertuples(index=False, name=None))
+        if waiting := sum(turn_of(row)[: len(KEY)] not in graded for row in read_replies(run.folder)):
+            yield f"{run.folder}: grading is unfinished, with {waiting} of its replies to go. Rescore again."
+    if {"k", "models", "prompts"} <= given.keys():
+        planned = given["k"] * len(run.tasks) * len(given["models"]) * len(given["prompts"])
+        if (missing := planned - len(verdicts.drop_duplicates(["task", "model", "prompt", "sample"]))) > 0:
+            absent = [label for label in given["models"] if label not in {*verdicts["model"]}]
+            whole_models = f" It has none at all of {some_of(absent)}." if absent else ""
+            yield (
+                f"{run.folder} is unfinished: there is no verdict yet for {missing} of the whole grid's {planned} "
+                f"samples, and the rates leave them out.{whole_models}"
+            )
+    if cut_short := int(verdicts["unfinished"].sum()):
+        yield (
+            f"{run.folder} is unfinished: the repair of {counted(cut_short, 'sample')} stopped short of its "
+            f"{given['turns']} turns. Those that have not passed are undecided."
+        )
+
+
+def _about_cut_off(verdicts: pd.DataFrame) -> Iterator[str]:
+    counts = flag_undecided(verdicts).groupby("model", sort=False)["cut_off"].agg(["sum", "size"])
+    if shares := [f"{model} {cut} of {n} ({cut / n:.0%})" for model, cut, n in counts.itertuples() if cut]:
+        yield (
+            f"These samples failed with a reply cut off at the limit on tokens, which may itself make a gap: "
+            f"{some_of(shares)}. A higher max_tokens asks again for all of a model's samples."
+        )
+
+
+def _about_versions(verdicts: pd.DataFrame) -> Iterator[str]:
+    versions = defaultdict[str, set[str]](set)
+    versions["evalkit"] = {*verdicts["evalkit"].dropna()} if "evalkit" in verdicts else set()
+    for run in verdicts["run"].unique():
+        for tool, version in read_header(Run(str(run)).folder).get("toolchain", {}).items():
+            versions[tool].add(version)
+    if mixed := [f"{tool} {' and '.join(sorted(found))}" for tool, found in versions.items() if len(found) > 1]:
+        yield f"The verdicts were made by {'; '.join(mixed)}. To have all graded alike, rescore them."
 
 
 def _about_job(job: str) -> Iterator[str]:
@@ -39,7 +86,7 @@ def _about_limits(verdicts: pd.DataFrame) -> Iterator[str]:
     turns_taken = verdicts.groupby("run", sort=False)["turn"].max() + 1
     runs = {str(run): Run(str(run)).parameters for run in turns_taken.index}
     turns_allowed = {run: parameters["turns"] for run, parameters in runs.items() if "turns" in parameters}
-    # A rescored run states no turns, and may have been allowed more than it took.
+    # A rescored file states no turns, and may have been allowed more than it took.
     took_more = {
         str(run): turns for run, turns in turns_taken.items() if turns > min(turns_allowed.values(), default=turns)
     }

@@ -1,24 +1,32 @@
 """All that a run folder holds, read once, for a command that may add to it."""
 
+from collections import defaultdict
+from collections.abc import Callable
+from itertools import count, takewhile
 from pathlib import Path
 
 from evalkit.store import reading
-from evalkit.store.rows import Key, Parameters, VerdictRow, key_of
-from evalkit.verdict import UNDECIDED
+from evalkit.store.history import History
+from evalkit.store.rows import Key, Parameters, ReplyRow, VerdictRow, hash_of, key_of, sample_of
+from evalkit.verdict import UNDECIDED, Category
 
-FILES = ("run.json", "tasks.jsonl", "replies.jsonl", "verdicts.jsonl", "batches.jsonl", "broken.jsonl")
+FILES = ("run.json", "tasks.jsonl", "replies.jsonl", "verdicts.jsonl", "openings.jsonl", "batches.jsonl")
 
 
 class Contents:
-    """A folder as it was at one moment. One that holds no run has no `header`, and nothing else."""
+    """A folder as it was at one moment. One that holds no run has no `header`, and nothing else.
+
+    What rests on a reply that has been removed or edited is set aside: its verdict, and in a run the turns after it.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder, self._stamps = folder, _stamps(folder)
         self.header = reading.header_to_resume(folder)
         self.tasks = reading.read_tasks(folder)
-        self.replies = {key_of(row): row for row in reading.read_replies(folder)}
+        self.history = History(reading.read_openings(folder))
+        self.stored_openings = set(self.history.openings)
+        self.replies = {key_of(row): self.history.add(row) for row in reading.read_replies(folder)}
         self.batches = reading.read_batches(folder)
-        self.broken_calls = list(reading.read_broken_calls(folder))
         self.verdicts: dict[Key, VerdictRow] = {}
         """The latest for each key."""
         self.has_superseded_verdicts = False
@@ -26,6 +34,10 @@ class Contents:
             self.has_superseded_verdicts |= key_of(row) in self.verdicts
             self.verdicts[key_of(row)] = row
         self.open_batches = [batch for batch in self.batches if not batch.get("closed")]
+        self.replies_aside: dict[Key, ReplyRow] = {}
+        self.verdicts_aside: dict[Key, VerdictRow] = {}
+        """These two are still in the folder's files, until a writer moves them out."""
+        self._set_aside_what_lost_its_reply()
 
     @property
     def parameters(self) -> Parameters:
@@ -48,8 +60,39 @@ class Contents:
             if row["category"] not in UNDECIDED and not met_a_lower_wall(row)
         }
 
+    def set_aside(self, is_gone: Callable[[Key], bool]) -> None:
+        """Take the replies and verdicts with these keys out of the run."""
+        self.replies_aside |= {key: self.replies.pop(key) for key in list(filter(is_gone, self.replies))}
+        self.verdicts_aside |= {key: self.verdicts.pop(key) for key in list(filter(is_gone, self.verdicts))}
 
-def _stamps(folder: Path) -> dict[str, tuple[int, int, int]]:
-    """A file is only ever appended to or replaced, and either changes its stamp."""
-    found = {name: (folder / name).stat() for name in FILES if (folder / name).exists()}
-    return {name: (stat.st_ino, stat.st_size, stat.st_mtime_ns) for name, stat in found.items()}
+    def _set_aside_what_lost_its_reply(self) -> None:
+        turns = defaultdict[Key, list[Key]](list)
+        for key in self.replies:
+            turns[key._replace(stage="")].append(key)
+        stale = {key: row for key, row in self.verdicts.items() if not self._has_its_replies(row, key in turns)}
+        self.verdicts_aside |= {key: self.verdicts.pop(key) for key in stale}
+        if self.parameters.get("command") != "run":
+            return
+        first_gaps: dict[Key, int] = {}
+        for sample in {sample_of(key) for key in (*turns, *self.verdicts)}:
+            keys = (sample._replace(turn=turn) for turn in count())
+            first_gaps[sample] = next(key.turn for key in keys if key in stale or key not in turns)
+        for key, reply in self.replies.items():
+            if "follows" in reply and reply["follows"] not in self.history.replies:
+                first_gaps[sample_of(key)] = min(first_gaps[sample_of(key)], key.turn - 1)
+        self.set_aside(lambda key: key.turn > first_gaps[sample_of(key)])
+        for key, row in stale.items():
+            # Where a stage's reply is gone, those of the later stages answered a prompt that was built on it.
+            if len(turns[key]) < len(hashes := row.get("reply_hashes", [])):
+                earlier = set(takewhile(self.history.replies.__contains__, hashes))
+                later = [one for one in turns[key] if one in self.replies and hash_of(self.replies[one]) not in earlier]
+                self.replies_aside |= {one: self.replies.pop(one) for one in later}
+
+    def _has_its_replies(self, verdict: VerdictRow, has_any: bool) -> bool:
+        if "reply_hashes" in verdict:
+            return all(name in self.history.replies for name in verdict["reply_hashes"])
+        return has_any or verdict["category"] == Category.GENERATION_ERROR
+
+
+def _stamps(folder: Path) -> list[tuple[int, int, int] | None]:
+    return [reading.stamp_of(folder / name) for name in FILES]

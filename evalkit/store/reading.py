@@ -10,7 +10,8 @@ from typing import Any
 
 from evalkit.errors import InputError, some_of
 from evalkit.files import read_text
-from evalkit.store.rows import FORMAT, KEY, BatchRow, Call, Header, ReplyRow, VerdictRow
+from evalkit.models.reply import Messages
+from evalkit.store.rows import FORMAT, KEY, BatchRow, Header, ReplyRow, VerdictRow
 from evalkit.task import Task
 
 
@@ -50,9 +51,13 @@ def read_verdicts(folder: Path) -> Iterator[VerdictRow]:
     return read_rows(folder / "verdicts.jsonl", [*KEY, "category", "passed", "body_changed"])
 
 
-def read_broken_calls(folder: Path) -> Iterator[Call]:
-    """Yield the calls whose replies broke off, and which may have been billed."""
-    return read_rows(folder / "broken.jsonl", KEY)
+def read_openings(folder: Path) -> dict[str, Messages]:
+    return {row["id"]: row["messages"] for row in read_rows(folder / "openings.jsonl", ["id", "messages"])}
+
+
+def stamp_of(path: Path) -> tuple[int, int, int] | None:
+    """Return what changes whenever a file is appended to or replaced, or None if it does not exist."""
+    return (stat.st_ino, stat.st_size, stat.st_mtime_ns) if path.exists() and (stat := path.stat()) else None
 
 
 def read_batches(folder: Path) -> list[BatchRow]:

@@ -1,11 +1,15 @@
-"""Decide whether a command continues the run in a folder. It may add to that run, and raise its `wall`."""
+"""Decide whether a command continues the run in a folder.
+
+It may add to that run, raise its `wall`, and replace a task, prompt or model with all of its samples.
+"""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from importlib.metadata import version
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from evalkit.errors import InputError
+from evalkit.errors import InputError, counted, some_of, suggest
+from evalkit.models.model import ASKING
 from evalkit.models.prices import PRICES, require_bounded
 from evalkit.notices import tell
 from evalkit.store.contents import Contents
@@ -13,12 +17,14 @@ from evalkit.store.rows import Header, Key, Parameters, key_of, models_by_label
 from evalkit.store.writer import Writer
 from evalkit.task import Task
 
+# These say what every verdict of a run means.
+FIXED = ("command", "suite", "job", "strip", "rlimit", "lake", "strict", "feedback")
 # A larger value extends the run.
 COUNTS = ("k", "turns")
-# A new label extends the run. A label that has replies keeps its meaning.
+# A new label extends the run. A label that has replies keeps its meaning, unless it is replaced.
 LABELLED = {"models": "model", "prompts": "prompt"}
-# These say how a call is delivered and paid for, and not what it asks. They may change.
-MAY_CHANGE = ("budget", "address", "base_url", "batch", *PRICES)
+# What gives a label its meaning.
+MEANING = ("model", *ASKING, "template")
 
 
 class Definition(NamedTuple):
@@ -32,15 +38,37 @@ class Definition(NamedTuple):
     """These are only recorded."""
 
 
-def check_and_merge(stored: Contents, command: Definition) -> Definition:
-    """Return the folder's run as it is once the command has joined it. Raise InputError if the command cannot."""
+class Change(NamedTuple):
+    """A task, model or prompt that has replies, and that the command means otherwise."""
+
+    field: str
+    name: str
+    how: str
+    is_higher_limit: bool = False
+
+
+def check_and_merge(stored: Contents, command: Definition, replace: Collection[str] = ()) -> Definition:
+    """Return the folder's run as it is once the command has joined it. Raise InputError if the command cannot.
+
+    Of the tasks, models and prompts named in `replace`, those that have changed have their rows set aside in `stored`.
+    So has a model whose `max_tokens` is raised: a second draw for only its cut-off samples would bias its rate.
+    """
     parameters, tasks = command.parameters, command.tasks
+    known = [*tasks, *(label for group in LABELLED for label in parameters.get(group, {}))]
+    if unknown := [name for name in replace if name not in known]:
+        raise InputError(f'no task, model or prompt "{unknown[0]}" to replace. {suggest(unknown[0], known)}')
     if stored.header:
-        paid = {*stored.replies, *(key_of(call) for batch in stored.open_batches for call in batch["calls"])}
+        awaited = {key_of(call) for batch in stored.open_batches for call in batch["calls"]}
+        paid = {*stored.replies, *awaited}
         if recorded := paid | stored.verdicts.keys():
-            if differences := [*_differences(stored.header, command, paid)] or _changed_tasks(stored.tasks, tasks):
+            if differences := list(_differences(stored.header, command)):
                 listing = "; ".join(differences[:5])
                 raise InputError(f"{stored.folder} holds a different run: {listing}. Choose another folder.")
+            changes = [
+                *_changed_labels(stored.parameters, parameters, paid),
+                *_changed_tasks(stored.tasks, tasks, paid, replace),
+            ]
+            _set_aside(stored, changes, replace, awaited)
             parameters, tasks = _extended(stored.parameters, parameters, recorded), stored.tasks | tasks
         parameters = _with_prices(stored.parameters, parameters)
     if "budget" in parameters:
@@ -55,44 +83,96 @@ def record(writer: Writer, merged: Definition) -> None:
         was, now = before.get("address"), merged.parameters.get("models", {}).get(label, {}).get("address")
         if was and now and was != now:
             tell(f'The model "{label}" was at {was} and is now at {now}.')
-    if stored.header and stored.verdicts and (release := stored.header.get("evalkit")) != version("evalkit"):
+    begun = stored.header.get("evalkit") if stored.header else None
+    if others := {str(row.get("evalkit", begun)) for row in stored.verdicts.values()} - {version("evalkit")}:
         tell(
-            f"{stored.folder} holds verdicts of evalkit {release}, and this is {version('evalkit')}. "
-            "They are kept. To have all graded alike, rescore the folder into a new one."
+            f"{stored.folder} holds verdicts of evalkit {' and '.join(sorted(others))}, and this is "
+            f"{version('evalkit')}. They are kept. To have all graded alike, rescore the folder into a new one."
         )
+    if stored.replies_aside or stored.verdicts_aside:
+        rows = f"replies: {len(stored.replies_aside)}, verdicts: {len(stored.verdicts_aside)}"
+        tell(f"What was replaced, or rested on a reply that is gone, is now in {writer.move_aside()} ({rows}).")
     if (wall := stored.parameters.get("wall", math.inf)) < merged.parameters["wall"]:
         writer.record_wall(wall)
-    writer.write_header(merged.parameters, merged.all_tools | merged.tools)
+    writer.write_header(merged.parameters, merged.tools, merged.all_tools)
     writer.write_tasks(merged.tasks.values())
 
 
-def _differences(header: Header, command: Definition, paid: set[Key]) -> Iterator[str]:
-    """Yield each way in which the command would change the meaning of what the folder holds."""
+def _is_same_task(one: Task, other: Task) -> bool:
+    """Return whether a model is shown the same, and graded alike."""
+    return (one.hash, one.description) == (other.hash, other.description)
+
+
+def _differences(header: Header, command: Definition) -> Iterator[str]:
+    """Yield each way in which the command would change the meaning of all that the folder holds."""
     stored, parameters = header["parameters"], command.parameters
-    for name, value in parameters.items():
-        if name == "wall" and name in stored:
-            if value < stored[name]:
-                yield f"{_changed(name, stored[name], value)}, and it may only be raised"
-        elif name not in (*COUNTS, *LABELLED, *MAY_CHANGE) and stored.get(name) != value:
-            yield _changed(name, stored.get(name), value)
+    for name in FIXED:
+        if name in parameters and stored.get(name) != parameters[name]:
+            yield _changed(name, stored.get(name), parameters[name])
+    if parameters["wall"] < stored.get("wall", 0):
+        yield f"{_changed('wall', stored['wall'], parameters['wall'])}, and it may only be raised"
     for tool, found in command.tools.items():
         if header["toolchain"].get(tool, found) != found:
             yield f"{tool} was {header['toolchain'][tool]} and is now {found}"
+    for label, now in parameters.get("prover", {}).items():
+        if label not in stored.get("prover", {}):
+            yield _changed("prover", next(iter(stored.get("prover", {})), None), label)
+        else:
+            yield from _changed_settings(f'prover "{label}"', stored["prover"][label], now).values()
+
+
+def _changed_labels(stored: Parameters, parameters: Parameters, paid: set[Key]) -> Iterator[Change]:
     for group, field in LABELLED.items():
         for label in sorted(parameters.get(group, {}).keys() & {getattr(key, field) for key in paid}):
             now = parameters[group][label]
             before = stored.get(group, {}).get(label, now)
-            for name in sorted((now.keys() | before.keys()) - {*MAY_CHANGE}):
-                if before.get(name) != now.get(name):
-                    yield _changed(f'{name} of {field} "{label}"', before.get(name), now.get(name))
+            if changed := _changed_settings(f'{field} "{label}"', before, now):
+                is_higher = [*changed] == ["max_tokens"] and now.get("max_tokens", 0) > before.get(
+                    "max_tokens", math.inf
+                )
+                # A function's limit only says what it may cost.
+                yield Change(field, label, "; ".join(changed.values()), is_higher and now["model"] is not None)
 
 
-def _changed_tasks(stored: Mapping[str, Task], tasks: Mapping[str, Task]) -> list[str]:
-    return [
-        f'task "{name}" has changed'
-        for name, task in tasks.items()
-        if name in stored and (task.hash, task.description) != (stored[name].hash, stored[name].description)
-    ]
+def _changed_settings(whose: str, before: Mapping[str, Any], now: Mapping[str, Any]) -> dict[str, str]:
+    differing = [name for name in MEANING if before.get(name) != now.get(name)]
+    return {name: _changed(f"{name} of {whose}", before.get(name), now.get(name)) for name in differing}
+
+
+def _changed_tasks(
+    stored: Mapping[str, Task], tasks: Mapping[str, Task], paid: set[Key], replace: Collection[str]
+) -> Iterator[Change]:
+    """A change to the reference alone matters only to `oracle`, so it counts only if the user names the task."""
+    answered = {key.task for key in paid} & stored.keys()
+    for name, task in tasks.items():
+        if name in answered and (
+            not _is_same_task(task, stored[name]) or (name in replace and task.source != stored[name].source)
+        ):
+            yield Change("task", name, f'task "{name}" has changed')
+
+
+def _set_aside(stored: Contents, changes: list[Change], replace: Collection[str], awaited: set[Key]) -> None:
+    if refused := [change for change in changes if change.name not in replace and not change.is_higher_limit]:
+        listing = "; ".join(change.how for change in refused[:5])
+        names = " ".join(change.name for change in refused)
+        way_out = f"To ask again for that alone, add --replace {names} (`replace` in Python). The old replies are kept."
+        advice = way_out if stored.parameters["command"] == "run" else "Choose another folder."
+        raise InputError(f"{stored.folder} holds a different run: {listing}. {advice}")
+    replaced = {(change.field, change.name) for change in changes}
+
+    def is_replaced(key: Key) -> bool:
+        return not replaced.isdisjoint([("task", key.task), ("model", key.model), ("prompt", key.prompt)])
+
+    if waiting := sum(map(is_replaced, awaited)):
+        raise InputError(
+            f"{stored.folder} awaits {counted(waiting, 'request')} of what is to be replaced, in a batch that is paid "
+            f"for. Collect it first: evalkit run --out {stored.folder}"
+        )
+    for change in changes:
+        tell(f"All samples of the {change.field} {change.name} are to be asked again: {change.how}.")
+    if unchanged := [name for name in replace if name not in {change.name for change in changes}]:
+        tell(f"These are as the folder has them, so their replies stay: {some_of(unchanged)}.")
+    stored.set_aside(is_replaced)
 
 
 def _extended(stored: Parameters, parameters: Parameters, recorded: set[Key]) -> Parameters:
@@ -109,12 +189,14 @@ def _extended(stored: Parameters, parameters: Parameters, recorded: set[Key]) ->
 
 def _with_prices(stored: Parameters, parameters: Parameters) -> Parameters:
     """A model keeps its prices until a command gives others."""
-    models = dict(parameters.get("models", {}))
-    for label, before in stored.get("models", {}).items():
-        if label in models and models[label]["model"] == before["model"]:
-            kept = {name: before[name] for name in PRICES if name in before and name not in models[label]}
-            models[label] = models[label] | kept
-    return parameters | {"models": models} if models else parameters
+    earlier = models_by_label(stored)
+
+    def priced(label: str, now: dict[str, Any]) -> dict[str, Any]:
+        before = earlier[label] if label in earlier and earlier[label]["model"] == now["model"] else {}
+        return now | {name: before[name] for name in PRICES if name in before and name not in now}
+
+    roles = [role for role in ("models", "prover") if role in parameters]
+    return parameters | {role: {label: priced(label, now) for label, now in parameters[role].items()} for role in roles}
 
 
 def _changed(what: str, before: object, now: object) -> str:

@@ -1,11 +1,13 @@
-"""The rows of a run folder, in format 1 (docs/run-format.md). Each is one line of JSON."""
+"""The rows of a run folder, in format 2 (docs/run-format.md). Each is one line of JSON."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from evalkit.models.reply import Messages
+from evalkit.task import digest
+from evalkit.verdict import NOTHING_TO_MEND
 
-FORMAT = 1
+FORMAT = 2
 KEY = ("task", "model", "prompt", "sample", "turn")
 
 type Parameters = dict[str, Any]
@@ -17,6 +19,7 @@ class Header(TypedDict):
 
     format: int
     evalkit: str
+    """The release that began the run. A verdict that names none is that release's."""
     toolchain: dict[str, str]
     parameters: Parameters
 
@@ -31,9 +34,16 @@ class KeyFields(TypedDict):
 
 
 class Call(KeyFields, total=False):
-    """A request to a model, as broken.jsonl and a batch hold it."""
+    """A request to a model. `History` spells out its messages."""
 
+    opening: str
+    """The id of the messages in openings.jsonl, if it starts a conversation."""
+    follows: str
+    """The hash of the reply before it, if it goes on with one."""
+    added: Messages
+    """What is said after that reply."""
     messages: Messages
+    """In format 1, the whole conversation, in place of the three fields above."""
     prover: str
     """The label of the model that is asked, if it is not the sample's own."""
     batch: bool
@@ -47,6 +57,9 @@ class ReplyRow(Call):
     reasoning: NotRequired[str]
     input_tokens: NotRequired[int | None]
     output_tokens: NotRequired[int | None]
+    answered_by: NotRequired[str | None]
+    call: NotRequired[str]
+    """The id under which calls.jsonl noted the call."""
 
 
 class VerdictRow(KeyFields):
@@ -66,6 +79,13 @@ class VerdictRow(KeyFields):
     stop_reason: str | None
     input_tokens: int | None
     output_tokens: int | None
+    reply_hashes: NotRequired[list[str]]
+    """Those of the replies that its turn took. Format 1 lacks this and the next two."""
+    evalkit: NotRequired[str]
+    toolchain: NotRequired[dict[str, str]]
+    outgrown: NotRequired[bool]
+    """The conversation could not go on from here within the context window."""
+    axioms: NotRequired[list[str]]
     stages: NotRequired[dict[str, dict[str, Any]]]
     batch: NotRequired[bool]
     library_unstated: NotRequired[bool]
@@ -118,8 +138,23 @@ def turn_of(row: Mapping[str, Any]) -> Key:
     return Key(row["task"], row["model"], row["prompt"], row["sample"], row["turn"])
 
 
+def sample_of(key: Key) -> Key:
+    return Key(key.task, key.model, key.prompt, key.sample)
+
+
+def hash_of(reply: ReplyRow) -> str:
+    """Return what ties a verdict, or the next turn, to this very reply."""
+    return digest(key_of(reply), reply["text"], reply.get("stop_reason"))[:16]
+
+
 def is_strict(verdict: VerdictRow) -> bool:
     return bool(verdict["passed"] and not (verdict["body_changed"] or verdict.get("calls_spec")))
+
+
+def ends_repair(verdict: VerdictRow, *, strict: bool) -> bool:
+    """Return whether no turn follows this verdict, however many are allowed. `strict` is the run's setting."""
+    solved = is_strict(verdict) if strict else verdict["passed"]
+    return solved or verdict["category"] in NOTHING_TO_MEND or verdict.get("outgrown", False)
 
 
 def models_by_label(parameters: Parameters) -> dict[str, dict[str, Any]]:

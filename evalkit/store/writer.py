@@ -6,13 +6,16 @@ line, which the next writer removes.
 
 import json
 import os
+import shutil
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from importlib.metadata import version
-from typing import Any
+from itertools import count
+from pathlib import Path
+from typing import Any, cast
 
 from filelock import FileLock, Timeout
 
@@ -20,10 +23,14 @@ from evalkit import jobs
 from evalkit.errors import InputError
 from evalkit.models.reply import add_refusal_note
 from evalkit.store.contents import Contents
+from evalkit.store.history import History, was_asked_here
 from evalkit.store.reading import read_replies, read_verdicts
-from evalkit.store.rows import FORMAT, Header, Key, Parameters, ReplyRow, key_of
+from evalkit.store.rows import FORMAT, Call, Key, Parameters, ReplyRow, VerdictRow, hash_of, key_of, sample_of
 from evalkit.task import Task
-from evalkit.verdict import RELATIONS, Verdict, to_record
+from evalkit.verdict import RELATIONS, Verdict, is_truncated, to_record
+
+REPLACED = "replaced"
+"""In a run folder, this holds a numbered run folder for each time that rows were taken out of the run."""
 
 
 @contextmanager
@@ -49,25 +56,49 @@ class Writer:
         self.folder = stored.folder
         self.stored = stored
         """What the folder held when this writer took it."""
+        self._made_by: dict[str, Any] = {"evalkit": version("evalkit"), "toolchain": {}}
+        self._openings = set(stored.stored_openings)
         self._graded = set(stored.verdicts)
         self._has_superseded = stored.has_superseded_verdicts
         self._descriptors: dict[str, int] = {}
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._closed = False
         stack.callback(self._close)
 
-    def write_header(self, parameters: Parameters, toolchain: dict[str, str]) -> None:
-        header = Header(format=FORMAT, evalkit=version("evalkit"), toolchain=toolchain, parameters=parameters)
-        self._replace("run.json", [json.dumps(header, indent=2) + "\n"])
+    def write_header(self, parameters: Parameters, tools: dict[str, str], all_tools: dict[str, str]) -> None:
+        """Write run.json, which keeps the versions that began the run. Each verdict from now on names the `tools`."""
+        self._made_by["toolchain"] = tools
+        begun = self.stored.header or {
+            "format": FORMAT,
+            "evalkit": version("evalkit"),
+            "toolchain": all_tools | tools,
+            "parameters": {},
+        }
+        header = {**begun, "format": FORMAT, "parameters": parameters}
+        _replace(self.folder / "run.json", [json.dumps(header, indent=2) + "\n"])
 
     def write_tasks(self, tasks: Iterable[Task]) -> None:
         rows = (
             {name: value for name, value in asdict(task).items() if name != "posed_hash"} | {"hash": task.hash}
             for task in tasks
         )
-        self._replace("tasks.jsonl", (json.dumps(row) + "\n" for row in rows))
+        _replace(self.folder / "tasks.jsonl", _lines(rows))
 
-    def add_verdict(self, key: Key, task: Task, verdict: Verdict, replies: Sequence[ReplyRow] = ()) -> None:
+    def add_opening(self, call: Call, history: History) -> None:
+        """Store the opening messages that a call names, unless the folder has them."""
+        if (name := call.get("opening")) in history.openings and name not in self._openings:
+            with self._lock:
+                if name not in self._openings:
+                    self.append("openings.jsonl", {"id": name, "messages": history.openings[name]}, durable=True)
+                    self._openings.add(name)
+
+    def add_reply(self, row: ReplyRow, history: History, *, durable: bool = False) -> None:
+        self.add_opening(row, history)
+        self.append("replies.jsonl", row, durable=durable)
+
+    def add_verdict(
+        self, key: Key, task: Task, verdict: Verdict, replies: Sequence[ReplyRow] = (), *, outgrown: bool = False
+    ) -> VerdictRow:
         """Append the verdict of a turn, with the tokens of the `replies` that it took."""
         key = key._replace(stage="")
         usage, parts = _usage([reply for reply in replies if "prover" not in reply]), jobs.parts(task.job)
@@ -75,12 +106,19 @@ class Writer:
         row |= {"task_hash": task.hash, **usage, "passed": verdict.passed}
         row |= dict.fromkeys(RELATIONS) if "spec" in parts else {}
         row |= to_record(jobs.with_body_flag(task.job, add_refusal_note(verdict, usage)))
-        if verdict.missing_library and not any("messages" in reply for reply in replies):
+        if verdict.missing_library and not any(map(was_asked_here, replies)):
             row["library_unstated"] = True
+        row |= {"reply_hashes": list(map(hash_of, replies)), **self._made_by} | ({"outgrown": True} if outgrown else {})
         self.append("verdicts.jsonl", row)
         with self._lock:
             self._has_superseded |= key in self._graded
             self._graded.add(key)
+        return cast(VerdictRow, row)
+
+    def mark_outgrown(self, verdict: VerdictRow) -> None:
+        """Record that the conversation cannot go on from this verdict."""
+        self.append("verdicts.jsonl", {**verdict, "outgrown": True})
+        self._has_superseded = True
 
     def append(self, name: str, row: Mapping[str, Any], *, durable: bool = False) -> None:
         """Append a row to one of the files. With `durable`, return only once the row is on the disk."""
@@ -100,7 +138,7 @@ class Writer:
                 os.fsync(descriptor)
 
     def drop_superseded(self) -> None:
-        """Leave one verdict for each key."""
+        """Leave one verdict for each key, and no failed call after the end of a conversation."""
         if self._has_superseded:
             self._keep_latest_verdicts()
 
@@ -112,20 +150,52 @@ class Writer:
     def record_wall(self, wall: float) -> None:
         """Note the limit on the verdicts that met it, before the header is given a higher one."""
         with self._lock:
-            self._replace_verdicts(
-                {**row, "wall": row.get("wall", wall)} if row.get("backstop") == "wall" else row
-                for row in read_verdicts(self.folder)
+            self._replace_rows(
+                "verdicts.jsonl",
+                (
+                    {**row, "wall": row.get("wall", wall)} if row.get("backstop") == "wall" else row
+                    for row in read_verdicts(self.folder)
+                ),
             )
+
+    def move_aside(self) -> Path:
+        """Move the rows that were set aside into a run folder of their own, with the header and tasks that they had.
+
+        The copy is whole before a row is removed, so a crash loses nothing. Return that folder.
+        """
+        files: dict[str, tuple[Callable[[Path], Iterable[Any]], Mapping[Key, object]]] = {
+            "verdicts.jsonl": (read_verdicts, self.stored.verdicts_aside),
+            "replies.jsonl": (read_replies, self.stored.replies_aside),
+        }
+        draft = self.folder / REPLACED / ".new"
+        draft.mkdir(parents=True, exist_ok=True)
+        for name in ("run.json", "tasks.jsonl", "openings.jsonl"):
+            with suppress(FileNotFoundError):
+                shutil.copyfile(self.folder / name, draft / name)
+        for name, (read, aside) in files.items():
+            _replace(draft / name, _lines(row for row in read(self.folder) if key_of(row) in aside))
+        moved = draft.rename(next(path for number in count(1) if not (path := draft.with_name(str(number))).exists()))
+        for name, (read, aside) in files.items():
+            self._replace_rows(name, (row for row in read(self.folder) if key_of(row) not in aside))
+        self.stored.replies_aside, self.stored.verdicts_aside = {}, {}
+        return moved
 
     def _keep_latest_verdicts(self, without_model: str | None = None) -> None:
         with self._lock:
-            latest = {key_of(row): at for at, row in enumerate(read_verdicts(self.folder))}
-            kept = {at for key, at in latest.items() if key.model != without_model}
-            self._replace_verdicts(row for at, row in enumerate(read_verdicts(self.folder)) if at in kept)
+            latest = {key_of(row): (at, row.get("outgrown")) for at, row in enumerate(read_verdicts(self.folder))}
+            ends = {sample_of(key): key.turn for key, (_, outgrown) in latest.items() if outgrown}
+            kept = {
+                at
+                for key, (at, _) in latest.items()
+                if key.model != without_model and key.turn <= ends.get(sample_of(key), key.turn)
+            }
+            self._replace_rows(
+                "verdicts.jsonl", (row for at, row in enumerate(read_verdicts(self.folder)) if at in kept)
+            )
 
-    def _replace_verdicts(self, rows: Iterable[Mapping[str, Any]]) -> None:
-        self._replace("verdicts.jsonl", (json.dumps(row) + "\n" for row in rows))
-        if descriptor := self._descriptors.pop("verdicts.jsonl", None):
+    def _replace_rows(self, name: str, rows: Iterable[Mapping[str, Any]]) -> None:
+        _replace(self.folder / name, _lines(rows))
+        if descriptor := self._descriptors.pop(name, None):
             os.close(descriptor)
 
     def _open(self, name: str) -> int:
@@ -142,18 +212,6 @@ class Writer:
                 os.ftruncate(descriptor, size - len(last_line))
         return descriptor
 
-    def _replace(self, name: str, lines: Iterable[str]) -> None:
-        draft = self.folder / f".{name}.new"
-        try:
-            with draft.open("w") as file:
-                file.writelines(lines)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(self.folder / name)
-        finally:
-            with suppress(FileNotFoundError):
-                draft.unlink()
-
     def _close(self) -> None:
         with self._lock:
             self._closed = True
@@ -161,9 +219,28 @@ class Writer:
                 os.close(descriptor)
 
 
+def _lines(rows: Iterable[Mapping[str, Any]]) -> Iterator[str]:
+    return (json.dumps(row) + "\n" for row in rows)
+
+
+def _replace(path: Path, lines: Iterable[str]) -> None:
+    draft = path.with_name(f".{path.name}.new")
+    try:
+        with draft.open("w") as file:
+            file.writelines(lines)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
 def _usage(replies: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    """Return the tokens of all these replies, and the first stop that was out of the ordinary."""
-    stops = sorted((reply.get("stop_reason") for reply in replies), key=lambda stop: stop in (None, "end_turn"))
+    """Return the tokens of all these replies, and the most telling stop: a cut-off, or else any but the ordinary."""
+    stops = sorted(
+        (reply.get("stop_reason") for reply in replies),
+        key=lambda stop: (not is_truncated(stop), stop in (None, "end_turn")),
+    )
     usage: dict[str, Any] = {"stop_reason": stops[0] if stops else None}
     for name in ("input_tokens", "output_tokens"):
         counts = [reply[name] for reply in replies if reply.get(name) is not None]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from evalkit.errors import require_list
+from evalkit.errors import require_names
 from evalkit.files import PathLike
 from evalkit.grading.grader import Grader
 from evalkit.suites.finding import find_suite
@@ -38,7 +38,7 @@ def load_suite(
         grader: The grader whose workers pose the tasks. The default is a new one.
         progress: Whether to show a progress bar for a large suite.
     """
-    problems = None if problems is None else require_list("problems", problems)
+    problems = None if problems is None else require_names("problems", problems)
     found = find_suite(suite, language, problems or ())
     names = found.choose(problems, subsets, defective=defective)
     tasks = found.pose(names, grader or Grader(), job=job, strip=strip, comments=comments, progress=progress)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from evalkit.errors import InputError, require_list, suggest
+from evalkit.errors import InputError, require_list, require_names, suggest
 from evalkit.task import Task
 
 type PosedTasks = Mapping[str, Task] | Iterable[Task]
@@ -45,7 +45,7 @@ def by_name(given: PosedTasks, *, job: str | None, strip: str | None) -> dict[st
 
 def select(tasks: dict[str, Task], problems: Iterable[str] | None, where: str) -> dict[str, Task]:
     """Return the named tasks, or all. `where` says where they are from, for the message about an unknown name."""
-    names = list(tasks) if problems is None else require_list("problems", problems)
+    names = list(tasks) if problems is None else require_names("problems", problems)
     if unknown := [name for name in names if name not in tasks]:
         raise InputError(f'no task "{unknown[0]}" in {where}. {suggest(unknown[0], tasks)}')
     return {name: tasks[name] for name in names}

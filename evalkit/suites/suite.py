@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 from evalkit import jobs
-from evalkit.errors import InputError, counted, require_list, some_of, suggest
+from evalkit.errors import InputError, counted, require_names, some_of, suggest
 from evalkit.files import read_text
 from evalkit.grading.grader import Grader
 from evalkit.jobs.marks import Marks
@@ -64,12 +64,12 @@ class Suite:
         self, problems: Iterable[str] | None, subsets: Iterable[str] | None = None, *, defective: bool = False
     ) -> list[str]:
         """Return the names of the tasks that a user asks for. To name a defective one is to ask for it."""
-        names = list(self.tasks if problems is None else dict.fromkeys(require_list("problems", problems)))
+        names = list(self.tasks if problems is None else dict.fromkeys(require_names("problems", problems)))
         if unknown := [name for name in names if name not in self.tasks]:
             raise InputError(self.no_such_task(unknown[0]))
         if subsets is not None:
             wanted, known = (
-                require_list("subsets", subsets),
+                require_names("subsets", subsets),
                 sorted({task.subset for task in self.tasks.values()} - {""}),
             )
             if unknown := [subset for subset in wanted if subset not in known]:

@@ -1,4 +1,4 @@
-"""A table of tasks as a suite: JSON Lines or CSV, with a row for each task."""
+"""A table of tasks as a suite: JSON Lines, CSV, Parquet or a workbook, with a row for each task."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -10,7 +10,7 @@ from evalkit.suites.listing import ListedTask
 from evalkit.suites.rows import column_name, label, read_rows
 from evalkit.task import Task
 
-SUFFIXES = (".jsonl", ".json", ".csv", ".tsv")
+SUFFIXES = (".jsonl", ".json", ".csv", ".tsv", ".parquet", ".xlsx")
 NAME = ("name", "task", "id")
 
 

@@ -9,17 +9,22 @@ from queue import SimpleQueue
 
 from tqdm.auto import tqdm
 
+MAX_THREADS = 8192
 
-def as_finished[T, R](function: Callable[[T], R], items: Iterable[T], threads: int) -> Generator[tuple[T, R]]:
+type Width = int | Callable[[], int]
+"""How many items to work on at once. A function is asked again for each item."""
+
+
+def as_finished[T, R](function: Callable[[T], R], items: Iterable[T], threads: Width) -> Generator[tuple[T, R]]:
     """Yield each item with its result, as soon as that is ready. A slow one holds up no other."""
     finished: SimpleQueue[Future[tuple[T, R]]] = SimpleQueue()
-    executor = ThreadPoolExecutor(threads, "evalkit")
+    executor = ThreadPoolExecutor(MAX_THREADS, "evalkit")
     running = 0
     try:
         for item in items:
             executor.submit(lambda item: (item, function(item)), item).add_done_callback(finished.put)
             running += 1
-            while running >= 2 * threads or not finished.empty():
+            while running >= (threads() if callable(threads) else threads) or not finished.empty():
                 running -= 1
                 yield finished.get().result()
         for _ in range(running):
@@ -28,7 +33,9 @@ def as_finished[T, R](function: Callable[[T], R], items: Iterable[T], threads: i
         executor.shutdown(wait=False, cancel_futures=True)
 
 
-def in_order[T, R](function: Callable[[T], R], items: Iterable[T], threads: int, *, progress: bool = False) -> list[R]:
+def in_order[T, R](
+    function: Callable[[T], R], items: Iterable[T], threads: Width, *, progress: bool = False
+) -> list[R]:
     """Return the result for each item, in the order of the items. `progress` shows a bar that counts them as tasks."""
     listed = list(items)
     finished = as_finished(lambda at: function(listed[at]), range(len(listed)), threads)

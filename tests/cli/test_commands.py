@@ -131,9 +131,10 @@ def test_a_function_that_raises_is_heard_once_and_solves_or_fails_nothing(tmp_pa
         return messages.upper()
 
     done = evalkit.run("core", [broken], problems=["p1_abs"], k=3, out=tmp_path, progress=False)
-    (message,) = caplog.messages
+    message, ending = caplog.messages
+    assert ending.startswith("No reply came for 3 of 3 samples: AttributeError")
     assert "got no reply: AttributeError: 'list' object has no attribute 'upper'" in message
-    assert "Unsolved" not in cli("report", done.folder)[1]
+    assert "No reply passed" not in cli("report", done.folder)[1]
 
 
 def test_without_conda_make_says_what_to_install(tmp_path):

@@ -25,7 +25,7 @@ def scripted(folder, verdicts, replies=(), job="proof", text="posed"):
     """`verdicts` maps (sample, turn) to a verdict of the model m on the task t."""
     task = Task(name="t", text=text, source="", job=job)
     with writing(Contents(folder)) as writer:
-        writer.write_header({"job": job}, {})
+        writer.write_header({"job": job}, {}, {})
         writer.write_tasks([task])
         for place, verdict in verdicts.items():
             writer.add_verdict(Key("t", "m", "p", *place), task, verdict)
@@ -74,15 +74,15 @@ def test_a_rescored_reply_shows_the_contract_that_it_weakened(tmp_path, core, gr
 
 def test_a_models_text_stays_text(tmp_path, grader):
     text = f"{HOSTILE}\ud800"
-    model = evalkit.Model(lambda _: evalkit.Reply(text, stop_reason=text, reasoning=text), text)
+    model = evalkit.Model(lambda _: evalkit.Reply(text, stop_reason=text, reasoning=text), HOSTILE)
     prompt = tmp_path / "<b>.md"
     prompt.write_text(f"{HOSTILE} {{task}}")
     run = evalkit.run(
         "core", [model], problems=["p1_abs"], prompts=[prompt], out=tmp_path / "<i>", grader=grader, progress=False
     )
     explorer = Explorer(run)
-    page = choose(explorer, model=text)
-    assert (page.text.count(HOSTILE), page.text.count("\\ud800")) == (5, 4)
+    page = choose(explorer, model=HOSTILE)
+    assert (page.text.count(HOSTILE), page.text.count("\\ud800")) == (5, 3)
     for control in (explorer.choice, *explorer.filters.values()):
         json.dumps(control.get_state(), ensure_ascii=False).encode()
 

@@ -29,10 +29,10 @@ def client(python, tmp_path):
 def worker(python, client, tmp_path):
     """Start a worker with a folder and a cache of its own."""
 
-    def start(name, **environment):
+    def start(name, threads=1, **environment):
         (tmp_path / name).mkdir(exist_ok=True)
         environment |= {"EVALKIT_CACHE": str(tmp_path / name / "cache")}
-        arguments = (client.scheduler.address, *LOOPBACK, "--nthreads", 1, "--no-nanny")
+        arguments = (client.scheduler.address, *LOOPBACK, "--nthreads", threads, "--no-nanny")
         return python("-m", "dask", "worker", *arguments, cwd=tmp_path / name, env=os.environ | environment, **QUIET)
 
     return start
@@ -83,3 +83,21 @@ def test_an_address_that_is_none_is_one_message(cli, tmp_path):
         "run", "--suite", "core", "--models", "none", "--scheduler", "bogus://127.0.0.1:1", "--out", tmp_path
     )
     assert (status, "no Dask scheduler answers" in err) == (2, True)
+
+
+def test_a_cluster_that_loses_every_worker_says_so_and_widens_when_more_join(client, worker, core, caplog, monkeypatch):
+    monkeypatch.setattr("evalkit.grading.cluster.LOOK_SECONDS", 0.05)
+    first = worker("a")
+    client.wait_for_workers(1, timeout=120)
+    grader = Grader(scheduler=client, cache=False)
+    narrow = grader.threads
+    first.kill()
+    with ThreadPoolExecutor() as threads:
+        grading = threads.submit(grader.grade, core["p1_abs"], core["p1_abs"].source)
+        for _ in range(2400):
+            if "has no workers" in caplog.text:
+                break
+            time.sleep(0.05)
+        worker("b", threads=40)
+        assert grading.result(120).passed
+    assert (caplog.text.count("has no workers"), narrow, grader.threads) == (1, 128, 320)

@@ -1,4 +1,5 @@
 import subprocess
+from dataclasses import replace
 
 import pytest
 from loopback import Answer, Failure, Server, rows
@@ -23,7 +24,7 @@ def test_each_turn_is_a_batch_at_half_price(server, go, core):
 
 def test_results_find_their_own_requests(server, go):
     server.respond = lambda body: Answer(body["messages"][0]["content"])
-    replies = rows(go(BATCHED, problems=["p1_abs", "p2_max"]), "replies.jsonl")
+    replies = go(BATCHED, problems=["p1_abs", "p2_max"]).replies().to_dict("records")
     assert [reply["text"] == reply["messages"][0]["content"] for reply in replies] == [True, True]
 
 
@@ -80,3 +81,19 @@ def test_results_are_fetched_from_the_models_own_address(server, go):
 def test_a_batch_holds_only_what_the_budget_covers(server, go):
     done = go(BATCHED, k=10, budget=1.3)
     assert (sizes(server), done.verdicts()["cost"].sum(), "6 of 10" in done.stopped) == ([2, 1, 1], 1.0, True)
+
+
+def test_an_outage_while_polling_is_waited_out(server, go, monkeypatch):
+    monkeypatch.setattr("evalkit.grid.batches.LAST_POLL", 0.01)
+    server.outages.extend([Failure(503)] * 20)
+    assert (len(go(BATCHED, retries=0).replies()), sizes(server)) == (1, [1])
+
+
+def test_a_long_outage_ends_the_command_and_not_the_batch(server, go):
+    server.outages.extend([Failure(503)] * 1000)
+    with pytest.raises(InputError, match="It is not lost: run again to collect it"):
+        go(replace(BATCHED, deadline=0.5))
+    with pytest.raises(InputError, match="Collect it first"):
+        go(replace(BATCHED, max_tokens=200))
+    server.outages.clear()
+    assert (len(go(BATCHED).replies()), sizes(server)) == (1, [1])

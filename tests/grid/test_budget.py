@@ -1,7 +1,7 @@
 """Dry runs and budgets. A scripted reply takes 100 tokens in and 50 out."""
 
 import pytest
-from loopback import Answer, rows
+from loopback import Answer
 
 from evalkit import InputError, Model, dry_run
 
@@ -34,7 +34,7 @@ def test_a_dry_run_counts_only_the_calls_still_to_make(server, go, core):
     server.script.append(Answer(core["p2_max"].source))
     done = go(PRICED, k=2)
     estimate = go(PRICED, "deepseek:m", k=3, turns=2, call=dry_run)
-    opening = len(rows(done, "replies.jsonl")[0]["messages"][0]["content"].encode()) + 64
+    opening = len(done.replies()["messages"][0][0]["content"].encode()) + 64
     assert estimate.table.loc["openai:m"].tolist() == [3, 3 * opening + 2 * 4100, 300, 3.0]
     assert estimate.table.loc["deepseek:m"].isna().tolist() == [False, True, True, True]
     assert "needs max_tokens" in str(estimate)

@@ -11,7 +11,7 @@ from evalkit import InputError, Run, load_verdicts, rescore, run
 def rows(core):
     proved, posed = core["p2_max"].source, core["p2_max"].text
     return [
-        {"task": "p2_max", "model": "m", "text": text} for text in (f'Say "it; works",\n```\n{proved}```', posed, "")
+        {"task": "p2_max", "model": "m", "text": text} for text in (f'Say "it; works",\n```\n{proved}```', posed, "No.")
     ]
 
 
@@ -67,7 +67,7 @@ def test_files_as_people_save_them(tmp_path, rows, name):
         ("r.csv", "task,text,sample\np1_abs,a,10\np1_abs,b,1E+01\n", "the same task, model, prompt and sample"),
         ("r.csv", "task,text\np1_abs,caf\udce9\n", "is not UTF-8 text, at b'"),
         ("r.jsonl", '{"task": "p1_abs", "text": "a"}\n{"task": \n', "line 2: not JSON"),
-        ("r.jsonl", '{"task": "p1_abs", "text": null}\n', '"text" must be a string'),
+        ("r.jsonl", '{"task": "p1_abs", "text": 7}\n', '"text" must be a string'),
         ("r.jsonl", '{"text": "a"}\n', '"task" is missing'),
         ("r.jsonl", '{"task": "p1_abs", "text": "a"}\n7\n', "line 2: expected an object"),
         ("r.jsonl", "", "holds no replies"),
@@ -84,7 +84,7 @@ def test_a_bad_file_gets_one_message_and_writes_nothing(tmp_path, cli, name, con
     ("more", "doubt"),
     [
         ({"Model": "m", "": "0"}, ""),
-        ({"model_name": "m"}, """not read: 'model_name'. With no "model", every reply counts as the model "r"."""),
+        ({"engine": "m"}, """not read: 'engine'. With no "model", every reply counts as the model "r"."""),
         ({"stop_reason": None}, ""),
         ({"stop_reason": "length", "finish_reason": {"type": "length"}}, ""),
         ({"turn": 1}, "no reply has turn 0"),
@@ -103,8 +103,8 @@ def test_contracts_that_were_graded_as_proofs_get_a_hint(tmp_path, cli, jsonl, c
         tmp_path / "r.jsonl", [{"task": "p1_abs", "text": core["p1_abs"].text.replace("ensures", "ensures true ||", 1)}]
     )
     assert "use --job spec" in cli("rescore", path, "--suite", "core", "--out", tmp_path / "out")[2]
-    jsonl(path, [{"task": "p1_abs", "text": core["p1_abs"].text}])
     assert "job was 'proof'" in cli("rescore", path, "--suite", "core", "--job", "spec", "--out", tmp_path / "out")[2]
+    jsonl(path, [{"task": "p1_abs", "text": core["p1_abs"].text}])
     assert "--job" not in cli("rescore", path, "--suite", "core", "--out", tmp_path / "other")[2]
 
 
@@ -113,8 +113,8 @@ def test_rescoring_again_adds_only_what_is_new(tmp_path, rows, jsonl):
     done = rescore(jsonl(tmp_path / "r.jsonl", rows), suite="core", out=tmp_path / "out")
     before = {path.name: path.read_bytes() for path in done.folder.iterdir()}
     assert [before[name].count(b"\n") for name in ("replies.jsonl", "verdicts.jsonl")] == [3, 3]
-    with pytest.raises(InputError, match="holds another reply"):
-        rescore(jsonl(tmp_path / "r.jsonl", rows[::-1]), suite="core", out=done)
+    with pytest.raises(InputError, match="holds the replies of another file"):
+        rescore(jsonl(tmp_path / "other.jsonl", rows[::-1]), suite="core", out=done)
     with pytest.raises(InputError, match="strip was 'hints'"):
         rescore(jsonl(tmp_path / "r.jsonl", rows), suite="core", strip="ghost", out=done)
     assert {path.name: path.read_bytes() for path in done.folder.iterdir()} == before

@@ -32,7 +32,7 @@ def test_the_baselines_on_core(tmp_path):
     verdicts = run("core", ["oracle", "none"], prompts=["base", "fewshot"], out=tmp_path).verdicts()
     assert verdicts.groupby("model")["strict"].sum().to_dict() == {"oracle": 20, "none": 2}
     assert verdicts["task"].iloc[[0, -1]].tolist() == ["p1_abs", "p10_make_positive"]
-    assert all(rows(tmp_path, "replies.jsonl")[0]["messages"][0].values())
+    assert all(Run(tmp_path).replies()["messages"][0][0].values())
 
 
 def test_running_again_resumes_and_more_extends(tmp_path, counting):
@@ -54,7 +54,7 @@ def test_a_reworded_built_in_prompt_resumes_in_its_old_words_and_is_not_compared
     (old / "run.json").write_text(json.dumps(header))
 
     run("core", ["none"], problems=["p1_abs"], prompts=["base"], k=2, out=old)
-    assert rows(old, "replies.jsonl")[-1]["messages"][0]["content"].startswith("Older words.")
+    assert Run(old).replies()["messages"].iloc[-1][0]["content"].startswith("Older words.")
     assert any("word these prompts differently" in said for said in notebook.cautions(load_verdicts(old, new)))
 
 
@@ -159,6 +159,6 @@ def test_format_1_with_stages_is_regraded_and_extended_from_its_folder(tmp_path,
 
 
 def test_a_later_format_is_refused(tmp_path):
-    (tmp_path / "run.json").write_text('{"format": 2}')
+    (tmp_path / "run.json").write_text('{"format": 3}')
     with pytest.raises(InputError, match="needs a newer evalkit"):
         Run(tmp_path)

@@ -2,15 +2,17 @@
 
 import errno
 import os
+import re
 import signal
 import subprocess
 import threading
+from collections import Counter
 from itertools import count
 
 import pytest
-from loopback import KEYS, Answer, Failure, rows
+from loopback import KEYS, Answer, Failure, Stall, rows
 
-from evalkit import InputError, Run
+from evalkit import InputError, Run, ToolchainError
 from evalkit.store.rows import key_of
 
 
@@ -82,3 +84,54 @@ def test_a_full_disk_stops_the_calls_and_loses_no_earlier_reply(server, go, tmp_
             go("openai:m", k=9, concurrency=1)
     assert (path.read_bytes(), len(server.calls)) == (before, 4)
     assert (len(go("openai:m").verdicts()), len(server.calls)) == (9, 10)
+
+
+def test_calls_that_are_lost_to_a_kill_count_against_the_budget(server, python, cli, tmp_path):
+    arrived = threading.Barrier(4)
+    server.respond = lambda body: (arrived.wait(120), Stall())[1]
+    priced = ["--max-tokens", 100, "--prices", 0, 10_000, "--budget", 4.2]  # A call costs 0.5, and could cost 1.
+    killed = python(*command(tmp_path, "--models", "openai:m", "--k", 9, "--concurrency", 3, *priced))
+    arrived.wait(120)
+    killed.kill()
+    killed.wait()
+    server.respond = lambda body: Answer()
+    assert (cli("run", "--out", tmp_path)[0], len(server.calls)) == (1, 4)
+
+
+@pytest.mark.parametrize("concurrency", [8, 200])
+@pytest.mark.parametrize("failure", [Failure(500, "no backend"), Failure(400, "no backend")])
+def test_a_model_whose_calls_all_fail_is_stopped_and_the_others_go_on(server, go, concurrency, failure):
+    server.respond = lambda body: failure if body["model"] == "down" else Answer()
+    done = go("openai:down", "openai:up", k=100, concurrency=concurrency)
+    assert Counter(call.body["model"] for call in server.calls) == {"down": 50, "up": 100}
+    assert re.match(
+        r'The model "openai:down" was stopped after 50 failed calls in a row: HTTP \d+: no backend', done.stopped
+    )
+
+
+def test_prompts_that_always_fail_do_not_keep_a_model_from_the_others(server, go):
+    server.respond = lambda body: Failure(400, "flagged") if "Max" in body["messages"][0]["content"] else Answer()
+    go("openai:m", k=60)
+    done = go("openai:m", problems=["p2_max", "p1_abs"], concurrency=1)
+    assert (len(done.replies()), "was stopped" in done.stopped) == (60, False)
+
+
+def test_a_run_with_an_unanswered_sample_exits_1_and_says_why(server, cli, tmp_path, caplog):
+    server.script.append(Failure(400, "flagged"))
+    arguments = command(tmp_path, "--models", "openai:m", "--k", 2)[2:]
+    assert (cli(*arguments)[0], caplog.messages[-1]) == (
+        1,
+        "No reply came for 1 of 2 samples: HTTP 400: flagged. Run again to retry.",
+    )
+    assert cli(*arguments)[0] == 0
+
+
+def test_a_missing_sandbox_is_found_before_the_first_paid_call(server, go, tmp_path, monkeypatch):
+    def refuse():
+        raise ToolchainError("no sandbox can start")
+
+    monkeypatch.setattr("evalkit.grading.grader.require_sandbox", refuse)
+    with pytest.raises(ToolchainError, match="no sandbox"):
+        go("openai:m", job="code")
+    assert (server.calls, list(tmp_path.iterdir())) == ([], [])
+    assert len(go("openai:m").replies()) == 1

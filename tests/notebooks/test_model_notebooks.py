@@ -1,5 +1,6 @@
 """The grid and repair notebooks, on runs against the loopback server."""
 
+import json
 import subprocess
 import sys
 from collections import Counter
@@ -74,3 +75,32 @@ def test_the_repair_notebook_with_one_sample_that_never_failed(server, go, core,
     server.script.append(Answer(core["p2_max"].source))
     folder = str(go("openai:m", turns=4).folder)
     assert "there is no control" in printed("05_repair", tmp_path, runs=folder, out=str(tmp_path))
+
+
+def test_an_unfinished_run_fails_under_papermill_and_the_comparison_says_so(
+    server, core, python, tmp_path, monkeypatch
+):
+    answers = {
+        "sure": Answer(core["p2_max"].source),
+        "cut": Answer("method", stop="length"),
+        "down": Failure(500, "no backend"),
+    }
+    server.respond = lambda body: answers[body["model"]]
+    monkeypatch.setenv("JUPYTER_PATH", f"{sys.prefix}/share/jupyter")
+    given = {
+        "models": [f"openai:{name}" for name in answers],
+        "problems": ["p2_max"],
+        "k": 8,
+        "retries": 0,
+        "out": "run",
+    }
+    arguments = [ROOT / "notebooks/02_grid.ipynb", "grid.ipynb", "-y", json.dumps(given)]
+    process = python("-m", "papermill", *arguments, cwd=tmp_path, stderr=subprocess.PIPE)
+    _, err = process.communicate(timeout=900)
+    assert (process.returncode, "No reply came for 8 of 24 samples: HTTP 500: no backend" in err) == (1, True)
+    verdicts = tmp_path / "run/verdicts.jsonl"
+    verdicts.write_text("".join(line for line in verdicts.read_text().splitlines(True) if "openai:down" not in line))
+    found = printed("03_comparison", tmp_path, runs=[str(tmp_path / "run")], out=str(tmp_path / "tables"))
+    assert "It has none at all of openai:down." in found
+    assert "Separable under these token limits, which may be the cause: openai:sure beats openai:cut" in found
+    assert "0% and 100% were cut off at max_tokens" in found

@@ -4,7 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from evalkit import Category, Grader, InputError, load_suite
+from evalkit.task import digest
 from evalkit.workers import pool
+from evalkit.workers.cache import BLOCK, Cache
 
 TASK = "method M(x: int) returns (r: int) ensures r > x { r := x + 1; }"
 FAILING = "method M(x: int) returns (r: int) ensures r > x {\n  assert x > 0;\n  r := x + 1;\n}"
@@ -96,3 +98,15 @@ def test_processes_share_a_cache(python, calls):
 def test_bad_arguments_are_errors_not_verdicts(task, reply):
     with pytest.raises(InputError):
         Grader().grade(task, reply)
+
+
+def test_the_cache_is_bounded_and_keeps_what_is_in_use(folder, monkeypatch):
+    monkeypatch.setenv("EVALKIT_CACHE_MB", "10")
+    cache, wanted = Cache(), digest("wanted")
+    cache.put(wanted, "kept")
+    (folder / wanted[:2] / "notes.txt").write_text("not ours")
+    for number in range(10_000):
+        cache.put(digest(number), "x" * 1000)
+        assert cache.get(wanted) == "kept"
+    assert 5e6 < BLOCK * len(list(folder.glob("*/*"))) < 10e6
+    assert (folder / wanted[:2] / "notes.txt").exists()

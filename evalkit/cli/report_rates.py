@@ -1,0 +1,91 @@
+"""The tables of rates in a report."""
+
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from evalkit import jobs
+from evalkit.stats import category_counts, pass_at_k, pass_rates, relation_rates, stage_rates, within_turns
+from evalkit.stats.samples import turn_limits
+
+type Views = dict[str, pd.DataFrame]
+"""The verdicts behind each column of rates, by its heading."""
+
+
+def rate_tables(verdicts: pd.DataFrame, by: Sequence[str]) -> Iterator[str]:
+    """Yield each table, with any sentence that it needs. Repair is always shown beside the first try."""
+    # Two runs with a cell in common may hold the same replies, or differ in their limits.
+    overlap = verdicts.groupby(["task", "model", "prompt"])["run"].nunique().max() > 1
+    groups = ["run", *by] if overlap and "run" not in by else list(by)
+    allowed = turn_limits(verdicts)
+    limits = allowed.groupby(verdicts["run"]).transform("max")
+    views, within = {"rate": verdicts}, ""
+    if limits.max() > 1 and "turn" not in groups:
+        within = f"within {limits.max()} turns"
+        if limits.nunique() > 1:
+            verdicts, groups, within = verdicts.assign(turns=allowed), [*groups, "turns"], "within its turns"
+        views = {"first try": within_turns(verdicts, 1), within: verdicts}
+    groups = list(dict.fromkeys(groups))
+    yield _pass_table(views, groups)
+    if "turn" in groups:
+        yield "A row counts the samples that had passed by that turn. Turn 0 is the first try."
+    if limits.max() > 1 and verdicts["turns"].isna().any():
+        yield "Replies from a file state no limit on turns, so it is taken to be the most that any took."
+    yield category_counts(verdicts, groups).to_string(index=False)
+    yield from _part_tables(verdicts, groups, f"Of each sample's best turn, {within}:\n\n" if within else "")
+    most = int(verdicts["sample"].max()) + 1
+    ks = sorted({1, min(5, most), most})
+    at_k = {heading: pass_at_k(view, ks, groups).dropna(subset="rate") for heading, view in views.items() if most > 1}
+    if at_k and all(map(len, at_k.values())):
+        yield "pass@k, with intervals over tasks:\n\n" + _side_by_side(at_k, [*groups, "k"]).to_string(index=False)
+
+
+def _pass_table(views: Views, groups: list[str]) -> str:
+    rates = {heading: pass_rates(view, groups) for heading, view in views.items()}
+    *_, last = rates.values()
+    table = _side_by_side(rates, groups, with_counts=len(views) > 1)
+    has_strict = (
+        jobs.keeps_code(next(reversed(views.values()))["job"].iloc[0]) or (last["strict"] != last["passed"]).any()
+    )
+    table.insert(len(groups), "n", last["n"])
+    if len(views) == 1:
+        table.insert(len(groups) + 1, "passed", last["passed"], allow_duplicates=True)
+    if has_strict:
+        table = pd.concat([table, last["strict"], _as_text(last, "strict_").rename("strict rate")], axis=1)
+    table["undecided"] = last["undecided"]
+    return (table.assign(**{"cut off": last["cut_off"]}) if last["cut_off"].any() else table).to_string(index=False)
+
+
+def _part_tables(verdicts: pd.DataFrame, groups: list[str], heading: str) -> Iterator[str]:
+    """Yield the rates by stage and by relation, where the job has them."""
+    job = verdicts["job"].iloc[0]
+    if jobs.is_combined(job):
+        rates = stage_rates(verdicts, groups)
+        yield heading + _side_by_side({"rate": rates}, [*groups, "stage", "n", "passed"]).to_string(index=False)
+    if "spec" in jobs.parts(job):
+        rates = relation_rates(verdicts, groups)
+        rates["proved"] = rates["proved"].map("{:.1%}".format)
+        yield heading + _side_by_side({"rate": rates}, [*groups, "relation", "n", "proved"]).to_string(index=False)
+
+
+def _side_by_side(rates: dict[str, pd.DataFrame], labels: list[str], *, with_counts: bool = False) -> pd.DataFrame:
+    """Return the rows of the last table, with a column of rates from each."""
+    *_, last = rates.values()
+    table = last[labels]
+    for heading, one in rates.items():
+        cells = _as_text(one, "")
+        if with_counts:
+            cells = one["passed"].astype(str) + "/" + one["n"].astype(str) + " " + cells
+        table = table.merge(one[labels].assign(**{heading: cells}), on=labels, how="left")
+        table[heading] = table[heading].fillna("-")
+    return table
+
+
+def _as_text(rates: pd.DataFrame, prefix: str) -> pd.Series:
+    """Return each rate with its range and its interval. `prefix` starts the names of their columns."""
+    columns = (rates[prefix + name] for name in ("rate", "rate_max", "low", "high"))
+    texts = [
+        f"{rate:.1%}{f' to {most:.1%}' if most > rate else ''} [{low:.1%}, {high:.1%}]"
+        for rate, most, low, high in zip(*columns, strict=True)
+    ]
+    return pd.Series(texts, rates.index, dtype=object)
