@@ -5,7 +5,9 @@ CONDA := $(shell for tool in micromamba mamba conda; do command -v $$tool >/dev/
 CREATE := CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true $(CONDA) env create --quiet
 ENVIRONMENT := .conda/.environment
 INSTALLED := .conda/.installed
-LEAN := .conda/.lean
+SYSTEM := $(shell uname -sm | tr ' ' -)
+# Lean needs a sandbox, and so Linux. On Arm, where it has not been tried, `make .conda/.lean` asks for it.
+LEAN := $(if $(filter Linux-x86_64,$(SYSTEM)),.conda/.lean)
 
 .PHONY: setup demo lab test test-browser test-package lint notebooks reproduce bench parity fuzz
 
@@ -15,14 +17,17 @@ $(ENVIRONMENT): environment.yml
 	@test -n "$(CONDA)" || { echo "evalkit needs micromamba, mamba or conda on PATH. Install one: https://conda-forge.org/download/" >&2; exit 1; }
 	rm -rf .conda
 	$(CREATE) --prefix "$(PREFIX)" --file environment.yml
+ifneq ($(filter Linux-%,$(SYSTEM)),)
+	-$(CONDA) install --yes --quiet --prefix "$(PREFIX)" --override-channels --channel conda-forge libseccomp bubblewrap
+endif
 	touch $@
 
 $(INSTALLED): $(ENVIRONMENT) pyproject.toml
-	$(BIN)/python -m pip install --quiet --root-user-action ignore --no-deps --no-build-isolation --editable .
+	$(BIN)/python -m pip install --quiet --root-user-action ignore --no-index --no-build-isolation --editable '.[notebooks,cluster]'
 	$(BIN)/evalkit setup
 	touch $@
 
-$(LEAN): environment-lean.yml $(ENVIRONMENT) | $(INSTALLED)
+.conda/.lean: environment-lean.yml $(ENVIRONMENT) | $(INSTALLED)
 	rm -rf .conda/lean
 	$(CREATE) --prefix "$(PREFIX)/lean" --file environment-lean.yml
 	$(BIN)/evalkit setup

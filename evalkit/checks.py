@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from evalkit.errors import InputError, some_of, suggest
+from evalkit.errors import InputError, counted, some_of, suggest
 from evalkit.fences import fenced
 from evalkit.files import BUNDLED, PathLike, read_text
 from evalkit.grading.grader import Grader
@@ -18,11 +18,13 @@ from evalkit.grid.run import fill_folder
 from evalkit.grid.settings import Settings
 from evalkit.models.baselines import BASELINES
 from evalkit.models.reply import Messages, Reply
+from evalkit.notices import tell
 from evalkit.store.runs import Run
 from evalkit.suites import load_suite
 from evalkit.suites.finding import built_in
 from evalkit.task import Task
 from evalkit.verdict import Category, Verdict
+from evalkit.workers.confinement import NoSandboxError
 from evalkit.workers.threads import in_order
 
 __all__ = ["calibrate", "floor", "guardtest", "selftest", "task_status"]
@@ -38,13 +40,15 @@ PROBE_RLIMIT = 1_000_000
 def calibrate() -> pd.DataFrame:
     """Check that the probe for each category gets that category, in each language that is installed.
 
-    Probes go through a whole run, as a model's replies do.
+    Probes go through a whole run, as a model's replies do. Where no sandbox can start, those that need one are named
+    and skipped.
     """
     listed = tomllib.loads(read_text(CALIBRATION / "probes.toml"))
     probes = {name: {"language": DEFAULT_LANGUAGE.name, "job": "proof"} | one for name, one in listed.items()}
     installed = _installed_languages()
     probes = {name: one for name, one in probes.items() if one["language"] in installed}
     grader = Grader(rlimit=PROBE_RLIMIT, cache=False)
+    probes = {name: probes[name] for name in _those_that_can_run("probe", probes, grader)}
     tasks = in_order(lambda name: _probe_task(name, probes[name], grader), probes, grader.threads)
 
     def scripted(messages: Messages) -> Reply:
@@ -183,6 +187,8 @@ def selftest(
 def guardtest(grader: Grader | None = None, *, language: str | None = None) -> pd.DataFrame:
     """Check that every known cheat, rewrite and honest reply gets its right scores.
 
+    Where no sandbox can start, the cases that need one are named and skipped.
+
     Args:
         grader: The grader. The default is a new one with no cache.
         language: The one language whose cases to run. The default is each that is installed.
@@ -194,6 +200,9 @@ def guardtest(grader: Grader | None = None, *, language: str | None = None) -> p
         for name in languages
         for case in csv.DictReader(read_text(CALIBRATION / name / "cases.csv").splitlines())
     ]
+
+    named = {f"{case['reply']} (case {at})": case for at, case in enumerate(cases, 1)}
+    cases = [named[name] for name in _those_that_can_run("case", named, chosen)]
 
     def grade(case: dict[str, str]) -> Verdict:
         folder, strip = CALIBRATION / case["language"], case.get("strip") or None
@@ -213,7 +222,24 @@ def guardtest(grader: Grader | None = None, *, language: str | None = None) -> p
         has_reward = verdict.reward() is not None or case["category"] == Category.UNTESTED
         ok = scores and case["category"] in ("", verdict.category) and has_reward
         rows.append(case | {"category": str(verdict.category), "body_changed": verdict.body_changed, "ok": ok})
+    if not rows:
+        chosen.require_sandbox(languages[0], "proof")  # No check at all is no pass.
     return pd.DataFrame(rows)
+
+
+def _those_that_can_run(kind: str, checks: Mapping[str, Mapping[str, str]], grader: Grader) -> list[str]:
+    """Return the names of the checks, but for those that need a sandbox where none can start. Name those."""
+    settings = {name: (one["language"], one["job"]) for name, one in checks.items()}
+    skipped = []
+    for language, job in dict.fromkeys(settings.values()):
+        try:
+            grader.require_sandbox(language, job)
+        except NoSandboxError:
+            names = [name for name in checks if settings[name] == (language, job)]
+            what = f"{counted(len(names), kind)} of {language} {job}"
+            tell(f"No sandbox can start, so this skips {what}: {some_of(names)}.")
+            skipped += names
+    return [name for name in checks if name not in skipped]
 
 
 def _installed_languages() -> list[str]:

@@ -4,6 +4,8 @@ import argparse
 import shutil
 from pathlib import Path
 
+import evalkit
+from evalkit.workers.confinement import NoSandboxError
 from scripts.execute import NOTEBOOKS, RUNS, execute, one_message, shown
 
 
@@ -23,12 +25,21 @@ def demo(folder: Path) -> None:
         print(f"[{number}/{len(steps)}] {doing}", flush=True)
         execute(NOTEBOOKS / name, folder / name, **parameters)
     print(
-        "\nEvery self-check passed.\n\nFigures, each with a PDF beside it:",
+        f"\n{_self_checks(folder)}\n\nFigures, each with a PDF beside it:",
         *map(shown, sorted(figures.glob("*.png"))),
         sep="\n  ",
     )
     print("Executed notebooks:", *(shown(folder / name) for name in steps), sep="\n  ")
     print(f"The grid's verdicts:\n  .conda/bin/evalkit report {shown(grid)}")
+
+
+def _self_checks(folder: Path) -> str:
+    try:
+        evalkit.Grader().require_sandbox("dafny", "code")
+    except NoSandboxError as error:
+        names = shown(folder / "01_calibration.ipynb")
+        return f"Every self-check that can run here passed. {names} names those that were skipped, because {error}"
+    return "Every self-check passed."
 
 
 if __name__ == "__main__":

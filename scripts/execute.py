@@ -1,6 +1,5 @@
-"""Execute a notebook through papermill, on the Python that is running, whatever is activated or installed elsewhere."""
+"""Execute a notebook through papermill, and end a script with one message if that fails."""
 
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,8 +22,6 @@ class NotebookError(RuntimeError):
 
 def execute(notebook: Path, output: Path, **parameters: object) -> None:
     """Write the executed copy to `output`, even if a cell raises."""
-    # JUPYTER_PATH comes before the user's own kernels, one of which may also be called python3.
-    os.environ["JUPYTER_PATH"] = str(Path(sys.prefix, "share", "jupyter"))
     output.parent.mkdir(parents=True, exist_ok=True)
     # The kernel warns on every start if its connection is not encrypted.
     config = Config({"KernelManager": {"transport_encryption": "auto" if zmq.has("curve") else "disabled"}})

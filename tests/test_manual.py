@@ -5,7 +5,6 @@ import re
 import shlex
 import shutil
 import subprocess
-import sys
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -89,12 +88,11 @@ def test_python_runs(page, study):
 
 
 @pytest.mark.parametrize("page", list(filter(analyses, PAGES)), ids=lambda page: page.stem)
-def test_papermill_commands_run_on_what_their_page_made(page, study, cli, python, monkeypatch):
+def test_papermill_commands_run_on_what_their_page_made(page, study, cli, python):
     test_commands_run(page, study, cli)
     test_python_runs(page, study)
     evalkit.run("core", ["oracle", "none"], out="runs/grid", progress=False)
     Path("notebooks").symlink_to(ROOT / "notebooks")
-    monkeypatch.setenv("JUPYTER_PATH", f"{sys.prefix}/share/jupyter")
     for words in analyses(page):
         process = python("-m", *words, stderr=subprocess.PIPE)
         errors = process.communicate(timeout=600)[1]

@@ -4,11 +4,13 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import NoReturn
 
 from evalkit.cli.parser import parser
 from evalkit.errors import InputError, ToolchainError
 from evalkit.notices import printable
+from evalkit.workers import confinement
 
 
 def execute(arguments: Sequence[str]) -> int:
@@ -19,7 +21,8 @@ def execute(arguments: Sequence[str]) -> int:
     from evalkit.cli import commands  # noqa: PLC0415
 
     try:
-        status: int = getattr(commands, options.command)(options)
+        with confinement.opting_out() if options.no_sandbox else nullcontext():
+            status: int = getattr(commands, options.command)(options)
     except (InputError, ToolchainError) as error:
         print(printable(f"evalkit: {error}"), file=sys.stderr)
         return 2

@@ -14,7 +14,7 @@ from evalkit import jobs
 from evalkit.errors import InputError, counted
 from evalkit.files import read_text
 from evalkit.grading.languages import LANGUAGES
-from evalkit.notices import printable
+from evalkit.notices import printable, tell
 from evalkit.store.reading import header_to_resume, read_verdicts
 from evalkit.store.rows import Key, is_strict, key_of
 from evalkit.verdict import UNDECIDED
@@ -53,7 +53,13 @@ def run(options: Namespace) -> int:
 
 def rescore(options: Namespace) -> int:
     arguments = _given(options, "out", "suite", "job", "strip", "language", "defective")
-    return _summarise(evalkit.rescore(options.replies, grader=_grader(options), **arguments))
+    done = evalkit.rescore(options.replies, grader=_grader(options), **arguments)
+    if "turns" in done.parameters:  # Only a run says what it was meant to hold.
+        from evalkit.store.cautions import what_is_unfinished
+
+        for note in what_is_unfinished(done):
+            tell(note)
+    return _summarise(done)
 
 
 def report(options: Namespace) -> int:
@@ -153,9 +159,9 @@ def doctor(_: Namespace) -> int:
     from evalkit.cli.doctor import examine
 
     findings = list(examine())
-    for ok, line in findings:
-        print(f"{'ok     ' if ok else 'PROBLEM'} {line}")
-    return 0 if all(ok for ok, _ in findings) else 1
+    for status, line in findings:
+        print(f"{status:7} {line}")
+    return 1 if any(status == "PROBLEM" for status, _ in findings) else 0
 
 
 def _given(options: Namespace, *names: str) -> dict[str, Any]:
@@ -164,7 +170,7 @@ def _given(options: Namespace, *names: str) -> dict[str, Any]:
 
 
 def _grader(options: Namespace, *, cache: bool = True) -> evalkit.Grader:
-    flags = _given(options, "rlimit", "wall", "workers", "scheduler", "lake", "sandbox")
+    flags = _given(options, "rlimit", "wall", "workers", "scheduler", "lake")
     return evalkit.Grader(cache=cache, **flags)
 
 

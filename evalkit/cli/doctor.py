@@ -4,21 +4,22 @@ import platform
 import tomllib
 from collections.abc import Iterator
 from importlib.metadata import PackageNotFoundError, version
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from evalkit.errors import ToolchainError
 from evalkit.files import BUNDLED, read_text
 from evalkit.grading.grader import Grader
 from evalkit.grading.languages import DEFAULT_LANGUAGE, LANGUAGES, Language
 from evalkit.task import Task
-from evalkit.workers import sandbox
+from evalkit.workers import address_space, confinement
 
 # A verdict depends on the exact version of the other tools. Of these, only so many leading parts must agree.
 SIGNIFICANT_PARTS = {"dotnet": 1, "python": 2, "pythonnet": 1}
 
 
 class Check(NamedTuple):
-    ok: bool
+    status: Literal["ok", "LIMITED", "PROBLEM"]
+    """With a limit, some work cannot be done here. With a problem, verdicts cannot be trusted."""
     line: str
     """What was found and, if it is wrong, the fix."""
 
@@ -37,24 +38,31 @@ def examine() -> Iterator[Check]:
             if language in wanted:
                 yield _compare(tool, here, locked[tool], fix)
             else:
-                yield Check(True, f"{tool} is not installed. Only {language.title} tasks need it: {fix}")
+                yield Check("ok", f"{tool} is not installed. Only {language.title} tasks need it: {fix}")
     for tool, here in {"python": platform.python_version(), "pythonnet": _package("pythonnet")}.items():
         yield _compare(tool, here, locked[tool], "see docs/install.md")
-    try:
-        sandbox.require()
-        yield Check(True, "the sandbox starts")
-    except ToolchainError as error:
-        yield Check(True, f"{error} Only Lean, and Dafny's `code` job, need one.")
+    yield _sandbox()
+    if address_space.is_tight():
+        yield Check("LIMITED", address_space.advice().strip())
     yield from (_probe(language) for language in wanted if language.toolchain.PROBE and language.is_installed())
+
+
+def _sandbox() -> Check:
+    if confinement.is_opted_out():
+        return Check("LIMITED", "the sandbox is turned off, so models' text runs with all your rights")
+    try:
+        return Check("ok", f"the sandbox starts, with {confinement.require()}")
+    except confinement.NoSandboxError as error:
+        return Check("LIMITED", str(error))
 
 
 def _compare(tool: str, here: str | None, locked: str, fix: str) -> Check:
     parts = SIGNIFICANT_PARTS.get(tool)
     if here is None:
-        return Check(False, f"{tool} is missing (calibrated on {locked}): {fix}")
+        return Check("PROBLEM", f"{tool} is missing (calibrated on {locked}): {fix}")
     if here.split(".")[:parts] != locked.split(".")[:parts]:
-        return Check(False, f"{tool} is {here}, but calibration was run on {locked}: {fix}")
-    return Check(True, f"{tool} {here}" if here == locked else f"{tool} {here} (calibrated on {locked})")
+        return Check("PROBLEM", f"{tool} is {here}, but calibration was run on {locked}: {fix}")
+    return Check("ok", f"{tool} {here}" if here == locked else f"{tool} {here} (calibrated on {locked})")
 
 
 def _probe(language: Language) -> Check:
@@ -62,8 +70,10 @@ def _probe(language: Language) -> Check:
     try:
         verdict = grader.grade(grader.pose(Task(name="probe", text="", source=text, language=language.name)), text)
     except ToolchainError as error:
-        return Check(False, str(error).removesuffix(" Run `evalkit doctor`."))
-    return Check(verdict.passed, f"a worker grades a true {language.title} lemma as {verdict.category}")
+        return Check("PROBLEM", str(error).removesuffix(" Run `evalkit doctor`."))
+    return Check(
+        "ok" if verdict.passed else "PROBLEM", f"a worker grades a true {language.title} lemma as {verdict.category}"
+    )
 
 
 def _package(name: str) -> str | None:

@@ -2,13 +2,14 @@
 
 import json
 from argparse import Namespace
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from evalkit.errors import InputError, some_of
 from evalkit.grid.choices import stored_models
 from evalkit.models.endpoint import split_address
-from evalkit.models.model import ASKING, Model, as_model, is_rejected_by, provider_of
+from evalkit.models.model import ASKING, Model, StoredModel, as_model, is_rejected_by, provider_of
 from evalkit.models.prices import PRICES
 from evalkit.notices import tell
 from evalkit.store.rows import Parameters
@@ -30,8 +31,11 @@ def models_and_prover(options: Namespace, stored: Parameters) -> tuple[list[Mode
     else:
         models = [_read(argument, flags) for argument in options.models]
     provers = [_read(options.prover, flags | {"batch": False})] if options.prover else []
-    if options.key_variable:
-        provers = provers or (stored_models({"models": stored["prover"]}) if "prover" in stored else [])
+    if not provers and "prover" in stored:
+        delivery = {name: value for name, value in flags.items() if name not in (*ASKING, "batch")}
+        provers = [
+            replace(one, **_taken_by(one.model, delivery)) for one in stored_models({"models": stored["prover"]})
+        ]
     callers = _with_key([*models, *provers], options.key_variable) if options.key_variable else [*models, *provers]
     return callers[: len(models)], callers[-1] if provers else None
 
@@ -58,13 +62,18 @@ def _taken_by(model: Any, flags: Arguments) -> Arguments:
 
 
 def _with_key(models: list[Model], variable: str) -> list[Model]:
-    """Give the variable to the models that have an address of their own, or else to all. It may reach only one."""
+    """Give the variable to the models that it is meant for, which must share one address.
+
+    Those that were typed come before those of a run folder, which must not be able to draw a key to itself.
+    """
     keyless = [model for model in models if model._provider and not model.key_variable]
-    meant = [model for model in keyless if model.base_url] or keyless
+    typed = [model for model in keyless if not isinstance(model, StoredModel)]
+    had_it = [model for model in keyless if isinstance(model, StoredModel) and model.key_was_in == variable]
+    meant: Sequence[Model] = [model for model in typed if model.base_url] or typed or had_it or keyless
     addresses = sorted({split_address(str(model._provider), model.base_url)[0] for model in meant})
     if len(addresses) > 1:
         raise InputError(
             f"--key-variable would send one key to several addresses: {some_of(addresses)}. Write each model as JSON, "
             'with its own "key_variable".'
         )
-    return [replace(model, key_variable=variable) if model in meant else model for model in models]
+    return [replace(model, key_variable=variable) if any(model is one for one in meant) else model for model in models]

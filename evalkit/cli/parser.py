@@ -30,6 +30,7 @@ def parser() -> Parser:
     def command(name: str, purpose: str) -> ArgumentParser:
         added = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
         added.set_defaults(refuse=added.error)
+        added.add_argument("--no-sandbox", action="store_true", help="run models' text with all your rights")
         return added
 
     run = command(
@@ -178,8 +179,5 @@ def _add_grading_flags(command: ArgumentParser, *, out: bool = False) -> None:
     _add_workers_flag(command)
     command.add_argument("--scheduler", metavar="ADDRESS", help="grade on this Dask cluster")
     command.add_argument("--lake", metavar="DIR", help="a built Lake project whose libraries Lean may import")
-    command.add_argument(
-        "--no-sandbox", dest="sandbox", action="store_false", default=None, help="run models' text with all your rights"
-    )
     if out:
         command.add_argument("--out", required=True, metavar="DIR", help="the run folder")

@@ -33,7 +33,7 @@ def rate_tables(verdicts: pd.DataFrame, by: Sequence[str]) -> Iterator[str]:
         yield "Replies from a file state no limit on turns, so it is taken to be the most that any took."
     yield category_counts(verdicts, groups).to_string(index=False)
     yield from _part_tables(verdicts, groups, f"Of each sample's best turn, {within}:\n\n" if within else "")
-    most = int(verdicts["sample"].max()) + 1
+    most = int(verdicts.groupby(["run", "task", "model", "prompt"])["sample"].nunique().max())
     ks = sorted({1, min(5, most), most})
     at_k = {heading: pass_at_k(view, ks, groups).dropna(subset="rate") for heading, view in views.items() if most > 1}
     if at_k and all(map(len, at_k.values())):
@@ -75,7 +75,7 @@ def _side_by_side(rates: dict[str, pd.DataFrame], labels: list[str], *, with_cou
     for heading, one in rates.items():
         cells = _as_text(one, "")
         if with_counts:
-            cells = one["passed"].astype(str) + "/" + one["n"].astype(str) + " " + cells
+            cells[:] = [f"{passed}/{n} {cell}" for passed, n, cell in zip(one["passed"], one["n"], cells, strict=True)]
         table = table.merge(one[labels].assign(**{heading: cells}), on=labels, how="left")
         table[heading] = table[heading].fillna("-")
     return table

@@ -41,8 +41,8 @@ def versions(engine: Engine) -> dict[str, str]:
     return toolchain.verifier_versions()
 
 
-def runs_replies(task: Task) -> bool:
-    return task.job != "proof"
+def runs_replies(job: str) -> bool:
+    return job != "proof"
 
 
 def pose(engine: Engine, task: Task, marks: Marks = NO_MARKS, *, comments: bool = False) -> Task:

@@ -13,7 +13,7 @@ from pathlib import Path
 from evalkit.dafny.precompile import precompile
 from evalkit.errors import ToolchainError
 from evalkit.files import in_environment
-from evalkit.workers import building
+from evalkit.workers import address_space, building
 from evalkit.workers.engine import code_digest
 
 DAFNY_VERSION = "4.11.0"
@@ -57,6 +57,9 @@ DOTNET_SETTINGS = {
     "DOTNET_CLI_TELEMETRY_OPTOUT": "1",
     "DOTNET_NOLOGO": "1",
 }
+# .NET's usual collector reserves 256 GB as it starts. Its older one reserves as it goes.
+if address_space.limit():
+    DOTNET_SETTINGS |= {"DOTNET_GCName": "libclrgc.so", **address_space.thrifty_settings()}
 
 
 def flags(rlimit: int) -> list[str]:

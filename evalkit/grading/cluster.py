@@ -18,7 +18,7 @@ from evalkit.grading.languages import LANGUAGES, language_named
 from evalkit.notices import tell
 from evalkit.task import Task
 from evalkit.verdict import Category, Verdict, new_failure
-from evalkit.workers import sandbox
+from evalkit.workers import confinement
 from evalkit.workers.engine import Engine, Limits, code_digest
 
 CONNECT_SECONDS = 10
@@ -60,9 +60,9 @@ class Cluster:
         return max(self._threads or 0, MIN_WIDTH)
 
     def require_sandbox(self) -> None:
-        for address, found in self._client.run(sandbox.require, on_error="return").items():
+        for address, found in self._client.run(confinement.require, on_error="return").items():
             if isinstance(found, Exception):
-                raise ToolchainError(f"on the Dask worker {address}, {found}")
+                raise confinement.NoSandboxError(f"on the Dask worker {address}, {found}")
 
     def grade_stage(self, engine: Engine, task: Task, reply: str, truncated: bool) -> Verdict:
         # Dask's own messages cannot hold the lone surrogates that a reply may.

@@ -21,10 +21,10 @@ from evalkit.jobs.stages import run_stages
 from evalkit.notices import tell
 from evalkit.task import Task
 from evalkit.verdict import Category, Verdict, new_failure, rejected_task
+from evalkit.workers import confinement
 from evalkit.workers.engine import Engine, Limits
 from evalkit.workers.pool import WorkerLostError
 from evalkit.workers.sandbox import disk_is_full
-from evalkit.workers.sandbox import require as require_sandbox
 from evalkit.workers.threads import in_order
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ class Grader:
         scheduler: The address of a Dask scheduler, or a `Client`, to grade on that cluster.
         cache: False neither reads nor writes the cache.
         lake: A built Lake project whose libraries Lean may import.
-        sandbox: False runs models' text with all of your rights.
+        sandbox: False runs models' text with all of your rights, and so does EVALKIT_SANDBOX=none in the environment.
     """
 
     def __init__(
@@ -90,7 +90,7 @@ class Grader:
         if not isinstance(sandbox, bool):
             raise InputError(f"sandbox must be true or false, not {sandbox!r}.")
         project = None if lake is None else str(Path(lake).resolve())
-        self.engine = Engine(workers, Limits(rlimit, wall, cache, sandbox, project))
+        self.engine = Engine(workers, Limits(rlimit, wall, cache, sandbox and not confinement.is_opted_out(), project))
         """What a language needs in order to do its work within this grader's limits."""
         self._cluster: Cluster | None = None
         if scheduler is not None:
@@ -116,10 +116,10 @@ class Grader:
         grader.engine, grader._cluster = self.engine.with_limits(grader.engine.limits), self._cluster
         return grader
 
-    def require_sandbox(self, task: Task) -> None:
-        """Raise ToolchainError now, if grading a reply to this task will need a sandbox that cannot start."""
-        if self.engine.sandbox and language_named(task.language).grading.runs_replies(task):
-            (self._cluster.require_sandbox if self._cluster else require_sandbox)()
+    def require_sandbox(self, language: str, job: str) -> None:
+        """Raise NoSandboxError now, if grading a reply to such a task will need a sandbox that cannot start."""
+        if self.engine.sandbox and language_named(language).grading.runs_replies(job):
+            (self._cluster.require_sandbox if self._cluster else confinement.require)()
 
     def grade(self, task: Task | str, reply: str, *, truncated: bool = False) -> Verdict:
         """Grade one reply.

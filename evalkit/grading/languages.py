@@ -121,8 +121,8 @@ class Grading(Protocol):
     def versions(self, engine: Engine) -> dict[str, str]:
         """Return the version of each tool and library that has a say in a verdict."""
 
-    def runs_replies(self, task: Task) -> bool:
-        """Return whether grading the task runs what a model wrote, which needs the sandbox."""
+    def runs_replies(self, job: str) -> bool:
+        """Return whether grading this job runs what a model wrote, which needs the sandbox."""
 
     def pose(self, engine: Engine, task: Task, marks: Marks = ..., *, comments: bool = False) -> Task:
         """Return the task with its `text`: its source without the parts that its job asks for."""

@@ -14,7 +14,7 @@ from collections.abc import Callable
 
 from evalkit.jobs.stages import NoAnswerError
 from evalkit.verdict import Category, Verdict, new_failure, with_failure
-from evalkit.workers import sandbox
+from evalkit.workers import address_space, sandbox
 from evalkit.workers.engine import Engine, StartError
 from evalkit.workers.pool import RunawayError, WorkerLostError
 
@@ -52,6 +52,8 @@ def _try_afresh[T](engine: Engine, work: Callable[[Engine], T], alone: Callable[
             # The task alone may fit on a disk that has no room for a longer text.
             if sandbox.disk_is_full():
                 raise _verifier_error(f"the disk that holds temporary files is full, and {lost}") from None
+            if address_space.is_tight():
+                raise _verifier_error(f"{str(lost).rstrip('.')}.{address_space.advice()}") from None
             if fault:
                 raise _verifier_error(f"even on the task alone, {fault}") from None
             told = f"{str(lost).rstrip('.')}. That happens with this answer each time, and not with the task alone."

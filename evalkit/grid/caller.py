@@ -92,6 +92,8 @@ class Caller:
             self.answered.add(key)
             return row
         if _is_outgrown(call, outcome):
+            if not self.outgrown:
+                tell(f"{_call_name(key)} does not fit: {str(outcome).rstrip('.')}. Such a conversation ends there.")
             self.outgrown.add(key)
             return None
         if not isinstance(outcome, GenerationError):

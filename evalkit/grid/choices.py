@@ -31,6 +31,10 @@ def make_plan(settings: Settings, contents: Contents) -> Plan:
     prover = choose_prover(settings.prover, stored, models)
     tasks, selection = choose_tasks(settings, contents, grader)
     replaced = tuple(require_names("replace", settings.replace)) if settings.replace else ()
+    if settings.suite is None and (named := [name for name in replaced if name in tasks]):
+        raise InputError(f'to replace the task "{named[0]}", name its suite too: the folder has only its old text.')
+    if settings.prompts is None and (named := [name for name in replaced if name in stored.get("prompts", {})]):
+        raise InputError(f'to replace the prompt "{named[0]}", give the prompts too: the folder has only its old text.')
     return Plan(
         tasks=tasks,
         models={label: _with_limit(model, contents) for label, model in models.items()},

@@ -92,6 +92,11 @@ class Plan:
     def __len__(self) -> int:
         return self.k * len(self.tasks) * len(self.models) * len(self.prompts)
 
+    def has(self, key: Key) -> bool:
+        return (
+            key.task in self.tasks and key.model in self.models and key.prompt in self.prompts and key.sample < self.k
+        )
+
     def samples(self) -> Iterator[Key]:
         """Yield the first sample of every cell before any second one, so that a run that stops early is balanced."""
         for sample, task, prompt, model in product(range(self.k), self.tasks, self.prompts, self.models):

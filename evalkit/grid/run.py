@@ -4,16 +4,19 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
+from evalkit.errors import counted
 from evalkit.grid.caller import Caller
 from evalkit.grid.choices import make_plan
 from evalkit.grid.progress import Progress
 from evalkit.grid.sampler import Sampler
 from evalkit.grid.settings import Settings, takes_fields_of
 from evalkit.models.connect import connect
+from evalkit.models.failures import RejectedError
 from evalkit.models.model import is_baseline
 from evalkit.notices import tell
 from evalkit.store import resume
 from evalkit.store.contents import Contents
+from evalkit.store.rows import sample_of
 from evalkit.store.runs import Run
 from evalkit.store.writer import writing
 
@@ -65,10 +68,22 @@ def fill_folder(settings: Settings, *, tell_failure: Callable[[str], None] = tel
     for label in sorted(progress.models_left()):  # A model with nothing left to do needs no key.
         client_of(label)
         if not is_baseline(plan.callers[label]):
-            plan.grader.require_sandbox(plan.task)
+            plan.grader.require_sandbox(plan.task.language, plan.task.job)
     with writing(stored) as writer:
-        resume.record(writer, merged)
-        stopped = Sampler(progress, Caller(plan, client_of, writer, merged, tell_failure)).fill(show=settings.progress)
+        not_asked_again = {sample_of(key) for key in stored.replies_aside if not plan.has(key)}
+        moved = resume.record(writer, merged)
+        try:
+            sampler = Sampler(progress, Caller(plan, client_of, writer, merged, tell_failure))
+            stopped = sampler.fill(show=settings.progress)
+        except RejectedError:
+            resume.undo_unanswered(writer, merged, moved)
+            raise
+        resume.undo_unanswered(writer, merged, moved)
+    if not_asked_again and not stopped:
+        stopped = (
+            f"This command leaves out {counted(len(not_asked_again), 'sample')} that it took out of the run. To finish "
+            f"the whole grid: evalkit run --out {stored.folder}"
+        )
     if stopped:
         tell_failure(stopped)
     done = Run(stored.folder)

@@ -102,12 +102,16 @@ def _read_run(path: Path) -> Source:
     # A turn that takes several calls can fail though it has replies. In any other, a reply came later.
     takes_several_calls = jobs.is_combined(run.parameters["job"]) or "prover" in run.parameters
     answered = {turn_of(reply.row) for reply in replies}
+    failed_turns = {key: from_record(latest[key]) for key in failed if takes_several_calls or key not in answered}
+    if "prover" in run.parameters and run.parameters["command"] == "run":
+        unproved = new_failure(Category.GENERATION_ERROR, "the run stopped before its prover had been heard")
+        failed_turns |= dict.fromkeys(sorted(answered - latest.keys()), unproved)
     return Source(
         path,
         replies,
         run,
         history,
-        failed_turns={key: from_record(latest[key]) for key in failed if takes_several_calls or key not in answered},
+        failed_turns=failed_turns,
         outgrown={key for key, row in latest.items() if row.get("outgrown")},
         language=next((task.language for task in run.tasks.values()), None),
     )

@@ -18,7 +18,7 @@ from evalkit.lean.problem import PARTS, Problem, paragraphs, parse_problem, prob
 from evalkit.lean.sides import separate
 from evalkit.task import Task
 from evalkit.verdict import Category, Verdict, new_failure, rejected_task
-from evalkit.workers import sandbox
+from evalkit.workers import confinement
 from evalkit.workers.engine import Engine
 
 STRIP = "proof"
@@ -36,11 +36,11 @@ def versions(engine: Engine) -> dict[str, str]:
     This is asked before any model is, so it is where a machine with no sandbox is refused.
     """
     if engine.sandbox:
-        sandbox.require()
+        confinement.require()
     return tool_versions(engine)
 
 
-def runs_replies(task: Task) -> bool:
+def runs_replies(job: str) -> bool:
     """To compile Lean is to run it."""
     return True
 

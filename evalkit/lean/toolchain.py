@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -160,4 +161,12 @@ def _compile(sources: list[Path], c_sources: list[Path], folder: Path, *, link: 
 
 def _find_lean() -> str | None:
     folders = os.pathsep.join(str(in_environment(path).parent) for path in ("lean/bin/lean", "bin/lean"))
-    return shutil.which("lean", path=folders) or shutil.which("lean")
+    return shutil.which("lean", path=folders) or _lean_on_path()
+
+
+def _lean_on_path() -> str | None:
+    """Return the user's own Lean only if it is of our series. Any other is for other work, and is no fault."""
+    with suppress(ToolchainError):
+        if (program := shutil.which("lean")) and execute(program, "--short-version").startswith(f"{SERIES}."):
+            return program
+    return None

@@ -27,7 +27,9 @@ class Draft:
     def reply(self) -> Reply:
         stop_reason = "refusal" if self.refused else self.stop_reason
         text, reasoning = "".join(self.text), "".join(self.reasoning)
-        return Reply(text, stop_reason, reasoning, self.input_tokens, self.output_tokens, answered_by=self.answered_by)
+        # A server that does not count may say 0.
+        written = self.output_tokens or (None if text or reasoning else self.output_tokens)
+        return Reply(text, stop_reason, reasoning, self.input_tokens or None, written, answered_by=self.answered_by)
 
     def add_content(self, content: object) -> None:
         """Add a message's content: text, a part that has a type, or a list of either."""
@@ -50,7 +52,7 @@ def add_anthropic(draft: Draft, event: Json) -> None:
         draft.add_content(part.get("content", part))
         draft.stop_reason = part.get("stop_reason") or draft.stop_reason
         draft.answered_by = part.get("model") or draft.answered_by
-        usage = part.get("usage") or {}
+        usage = _counts(part)
         # A later count is a total, but may leave out the cache's share.
         draft.input_tokens = max(sum(usage.get(name) or 0 for name in INPUT_TOKENS), draft.input_tokens or 0) or None
         draft.output_tokens = usage.get("output_tokens", draft.output_tokens)
@@ -65,7 +67,7 @@ def add_completion(draft: Draft, chunk: Json) -> None:
         draft.refused |= bool(said.get("refusal"))
         draft.stop_reason = choice.get("finish_reason") or draft.stop_reason
     draft.answered_by = chunk.get("model") or draft.answered_by
-    if usage := chunk.get("usage"):
+    if usage := _counts(chunk):
         draft.input_tokens, draft.output_tokens = usage.get("prompt_tokens"), usage.get("completion_tokens")
         # Gemini bills its thinking as output, and counts it only in the total.
         if usage.get("total_tokens") and draft.input_tokens is not None:
@@ -84,5 +86,11 @@ def add_response(draft: Draft, event: Json) -> None:
             draft.add_content(item.get("content"))
     ending = (response.get("incomplete_details") or {}).get("reason") or response["status"]
     draft.stop_reason, draft.answered_by = RESPONSE_ENDINGS.get(ending, ending), response.get("model")
-    usage = response.get("usage") or {}
+    usage = _counts(response)
     draft.input_tokens, draft.output_tokens = usage.get("input_tokens"), usage.get("output_tokens")
+
+
+def _counts(body: Json) -> dict[str, int]:
+    """Return those of the token counts that are whole numbers, however they are written."""
+    counts = {name: str(count).removesuffix(".0") for name, count in (body.get("usage") or {}).items()}
+    return {name: int(count) for name, count in counts.items() if count.isdecimal()}

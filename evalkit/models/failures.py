@@ -36,6 +36,7 @@ STATUS_OF_TYPE = {
     "invalid_request_error": 400,
     "authentication_error": 401,
     "billing_error": 402,
+    "invalid_prompt": 400,
     "invalid_api_key": 401,
     "model_not_found": 404,
     "permission_error": 403,
@@ -45,10 +46,12 @@ STATUS_OF_TYPE = {
 # Only its wording says whether a 400 is about one prompt or about them all.
 ABOUT_THE_PROMPT = re.compile(r"context|too long|flagged|policy|filter", re.IGNORECASE)
 ABOUT_ITS_LENGTH = re.compile(
-    r"context[ _](length|window|limit|size)|too long|maximum model length|input token count.*exceeds"
-    r"|max_tokens\W* must be at least 1, got",
+    r"context[ _](length|window|limit|size)|(prompt|input|message|conversation)s?\W* (is |was |are )?too long"
+    r"|maximum (model|prompt|input) length|input token count.*exceeds|exceeded model token limit"
+    r"|tokens \+ \W*max_new_tokens|max_tokens\W* must be at least 1, got",
     re.IGNORECASE,
 )
+ABOUT_THE_RATE = re.compile(r"rate.limit|per (minute|day)", re.IGNORECASE)
 FLAGGED = re.compile(r"flagged|moderation|guardrail", re.IGNORECASE)
 REFUSES_STREAM = re.compile(r"\(parameter stream\)|verified to stream|stream\w* is not supported", re.IGNORECASE)
 NEEDS_RESPONSES = re.compile(r"v1/responses|Responses API|chatCompletion operation does not work", re.IGNORECASE)
@@ -135,6 +138,8 @@ class FailureReader:
             return TransientError(told, wait, may_be_billed=status in GATEWAY_TIMEOUTS)
         if status in REJECTION_ADVICE:
             return RejectedError(self.label, cause, self._advice(status))
+        if status == 413 and ABOUT_THE_RATE.search(f"{cause} {names}"):
+            return GenerationError(cause)
         if status == 413 or ABOUT_ITS_LENGTH.search(cause) or "context_length_exceeded" in names:
             return TooLongError(cause)
         is_about_the_model = any(words.search(cause) for words in (ABOUT_THE_MODEL, REFUSES_STREAM, NEEDS_RESPONSES))

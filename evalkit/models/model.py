@@ -172,6 +172,8 @@ class Model:
             raise InputError(f'extra_body of the model "{self.label}" must be a mapping that JSON can hold.') from None
         if taken := [name for name in fields if name in NOT_EXTRA]:
             raise InputError(f'extra_body of the model "{self.label}" cannot set "{taken[0]}", which evalkit sends.')
+        if "api_key" in fields:
+            raise InputError(f'extra_body of the model "{self.label}" is stored, so it holds no key. Use key_variable.')
         object.__setattr__(self, "extra_body", fields)
 
     def _find_conflict(self) -> str | None:

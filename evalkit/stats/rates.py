@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.stats import hypergeom
 from statsmodels.stats.proportion import proportion_confint
 
-from evalkit.errors import require_list, require_positive
+from evalkit.errors import InputError, require_list, require_positive
 from evalkit.stats.samples import (
     CELL,
     SCORES,
@@ -70,7 +70,7 @@ def pass_rates(verdicts: pd.DataFrame, by: Sequence[str] = ("model",)) -> pd.Dat
         low, high: The lower end of the interval of `rate`, and the upper end of that of `rate_max`.
         strict_rate, strict_rate_max, strict_low, strict_high: The same for strict passes.
     """
-    table = group_by(flag_undecided(verdicts, by), group_columns(verdicts, by)).agg(**AGGREGATES)
+    table = group_by(flag_undecided(verdicts, by), _groups(verdicts, by)).agg(**AGGREGATES)
     rates = [
         rate_bounds(table[score], table[f"may_be_{score}"], table["n"]).add_prefix(prefix)
         for score, prefix in SCORES.items()
@@ -126,7 +126,7 @@ def pass_at_k(
     sizes = list(dict.fromkeys(require_list("ks", ks)))
     for k in sizes:
         require_positive(k=k)
-    samples, groups = flag_undecided(verdicts, by), group_columns(verdicts, by)
+    samples, groups = flag_undecided(verdicts, by), _groups(verdicts, by)
     samples = samples.assign(_unit=unit_ids(samples, unit))
     cells = group_by(samples, [*groups, "_unit", *columns_in(samples, *CELL)]).agg(**AGGREGATES)
     table = group_by(cells.reset_index(), groups).agg(
@@ -142,6 +142,13 @@ def pass_at_k(
         rates.loc[table["fewest"] < k] = np.nan
         parts.append(pd.concat([table.assign(k=k)[["k", *table]], rates], axis=1).reset_index())
     return pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
+
+
+def _groups(verdicts: pd.DataFrame, by: Sequence[str]) -> list[str]:
+    groups = group_columns(verdicts, by)
+    if counted := [name for name in groups if name in AGGREGATES]:
+        raise InputError(f'rates cannot be grouped by "{counted[0]}", which is one of the things that they count.')
+    return groups
 
 
 def _pass_at_k_bounds(k: int, cells: pd.DataFrame, score: str, units: pd.Series) -> pd.DataFrame:

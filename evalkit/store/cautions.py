@@ -7,6 +7,7 @@ import pandas as pd
 
 from evalkit import jobs
 from evalkit.errors import InputError, counted, some_of
+from evalkit.models.model import ASKING
 from evalkit.stats.samples import SETTING, flag_undecided, require_columns
 from evalkit.store.reading import read_header, read_replies
 from evalkit.store.rows import KEY, turn_of
@@ -29,6 +30,7 @@ def cautions(verdicts: pd.DataFrame) -> list[str]:
         *_about_versions(verdicts),
         *_about_job(verdicts["job"].iloc[0]),
         *_about_limits(verdicts),
+        *_about_models(verdicts),
         *_about_prompts(verdicts),
         *_about_tasks(verdicts),
         *_about_holes(verdicts),
@@ -97,6 +99,17 @@ def _about_limits(verdicts: pd.DataFrame) -> Iterator[str]:
         if len({*values.values()}) > 1:
             listing = some_of([f"{value:,} in {names[run]}" for run, value in values.items()])
             yield f"The runs differ in {limit}, which may itself make a gap: {listing}."
+
+
+def _about_models(verdicts: pd.DataFrame) -> Iterator[str]:
+    described = {run: Run(str(run)).parameters.get("models", {}) for run in verdicts["run"].unique()}
+    labels = dict.fromkeys(label for models in described.values() for label in models)
+    for label in labels:
+        first, *others = (models[label] for models in described.values() if label in models)
+        if differing := [
+            name for name in ("model", *ASKING) if any(one.get(name) != first.get(name) for one in others)
+        ]:
+            yield f"The runs give the model {label} other settings, so it is not one model: {', '.join(differing)}."
 
 
 def _about_prompts(verdicts: pd.DataFrame) -> Iterator[str]:

@@ -37,6 +37,8 @@ class Contents:
         self.replies_aside: dict[Key, ReplyRow] = {}
         self.verdicts_aside: dict[Key, VerdictRow] = {}
         """These two are still in the folder's files, until a writer moves them out."""
+        self.replaced_models: dict[str, set[Key]] = {}
+        """The keys that were set aside only because their model has changed, by its label."""
         self._set_aside_what_lost_its_reply()
 
     @property
@@ -60,16 +62,20 @@ class Contents:
             if row["category"] not in UNDECIDED and not met_a_lower_wall(row)
         }
 
-    def set_aside(self, is_gone: Callable[[Key], bool]) -> None:
-        """Take the replies and verdicts with these keys out of the run."""
-        self.replies_aside |= {key: self.replies.pop(key) for key in list(filter(is_gone, self.replies))}
-        self.verdicts_aside |= {key: self.verdicts.pop(key) for key in list(filter(is_gone, self.verdicts))}
+    def set_aside(self, is_gone: Callable[[Key], bool]) -> set[Key]:
+        """Take the replies and verdicts with these keys out of the run, and return their keys."""
+        gone = set(filter(is_gone, (*self.replies, *self.verdicts)))
+        self.replies_aside |= {key: self.replies.pop(key) for key in gone & self.replies.keys()}
+        self.verdicts_aside |= {key: self.verdicts.pop(key) for key in gone & self.verdicts.keys()}
+        return gone
 
     def _set_aside_what_lost_its_reply(self) -> None:
         turns = defaultdict[Key, list[Key]](list)
         for key in self.replies:
             turns[key._replace(stage="")].append(key)
-        stale = {key: row for key, row in self.verdicts.items() if not self._has_its_replies(row, key in turns)}
+        stale = {
+            key: row for key, row in self.verdicts.items() if not self._has_its_replies(key, row, turns.get(key, []))
+        }
         self.verdicts_aside |= {key: self.verdicts.pop(key) for key in stale}
         if self.parameters.get("command") != "run":
             return
@@ -88,10 +94,21 @@ class Contents:
                 later = [one for one in turns[key] if one in self.replies and hash_of(self.replies[one]) not in earlier]
                 self.replies_aside |= {one: self.replies.pop(one) for one in later}
 
-    def _has_its_replies(self, verdict: VerdictRow, has_any: bool) -> bool:
+    def _has_its_replies(self, key: Key, verdict: VerdictRow, replies: list[Key]) -> bool:
         if "reply_hashes" in verdict:
             return all(name in self.history.replies for name in verdict["reply_hashes"])
-        return has_any or verdict["category"] == Category.GENERATION_ERROR
+        # Format 1 has no hashes. A stage whose program is new in this turn must have had a reply in it.
+        before = self.verdicts.get(key._replace(turn=key.turn - 1))
+        earlier = {name: stage.get("program") for name, stage in (before.get("stages", {}) if before else {}).items()}
+        asked = {
+            name
+            for name, stage in verdict.get("stages", {}).items()
+            if stage.get("program") not in ("", earlier.get(name))
+        }
+        answered = {reply.stage for reply in replies}
+        return (
+            "" in answered or bool(answered and asked <= answered) or verdict["category"] == Category.GENERATION_ERROR
+        )
 
 
 def _stamps(folder: Path) -> list[tuple[int, int, int] | None]:

@@ -6,6 +6,7 @@ It may add to that run, raise its `wall`, and replace a task, prompt or model wi
 import math
 from collections.abc import Collection, Iterator, Mapping
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from evalkit.errors import InputError, counted, some_of, suggest
@@ -13,6 +14,7 @@ from evalkit.models.model import ASKING
 from evalkit.models.prices import PRICES, require_bounded
 from evalkit.notices import tell
 from evalkit.store.contents import Contents
+from evalkit.store.reading import read_batches, read_replies
 from evalkit.store.rows import Header, Key, Parameters, key_of, models_by_label
 from evalkit.store.writer import Writer
 from evalkit.task import Task
@@ -76,8 +78,11 @@ def check_and_merge(stored: Contents, command: Definition, replace: Collection[s
     return command._replace(parameters=parameters, tasks=tasks)
 
 
-def record(writer: Writer, merged: Definition) -> None:
-    """Write what `check_and_merge` returned, and tell the user of a change that does not stop a resume."""
+def record(writer: Writer, merged: Definition) -> dict[str, Path]:
+    """Write what `check_and_merge` returned, and tell the user of a change that does not stop a resume.
+
+    Return where the rows of each replaced model have gone.
+    """
     stored = writer.stored
     for label, before in stored.parameters.get("models", {}).items():
         was, now = before.get("address"), merged.parameters.get("models", {}).get(label, {}).get("address")
@@ -89,13 +94,32 @@ def record(writer: Writer, merged: Definition) -> None:
             f"{stored.folder} holds verdicts of evalkit {' and '.join(sorted(others))}, and this is "
             f"{version('evalkit')}. They are kept. To have all graded alike, rescore the folder into a new one."
         )
-    if stored.replies_aside or stored.verdicts_aside:
-        rows = f"replies: {len(stored.replies_aside)}, verdicts: {len(stored.verdicts_aside)}"
-        tell(f"What was replaced, or rested on a reply that is gone, is now in {writer.move_aside()} ({rows}).")
+    others_aside = {*stored.replies_aside, *stored.verdicts_aside}.difference(*stored.replaced_models.values())
+    if others_aside:
+        tell(f"What was replaced, or rested on a reply that is gone, is now in {writer.move_aside(others_aside)}.")
+    moved = {label: writer.move_aside(keys) for label, keys in stored.replaced_models.items()}
+    for label, folder in moved.items():
+        tell(f"The earlier samples of {label} are now in {folder}.")
+    stored.replies_aside, stored.verdicts_aside = {}, {}
     if (wall := stored.parameters.get("wall", math.inf)) < merged.parameters["wall"]:
         writer.record_wall(wall)
     writer.write_header(merged.parameters, merged.tools, merged.all_tools)
     writer.write_tasks(merged.tasks.values())
+    return moved
+
+
+def undo_unanswered(writer: Writer, merged: Definition, moved: Mapping[str, Path]) -> None:
+    """Give a replaced model its earlier settings and samples back, if it has not one reply under its new ones."""
+    awaited = [batch for batch in read_batches(writer.folder) if not batch.get("closed")] if moved else []
+    asked = {batch["model"] for batch in awaited} | {
+        row["model"] for row in (read_replies(writer.folder) if moved else ())
+    }
+    for label in moved.keys() - asked:
+        merged.parameters["models"][label] = writer.stored.parameters["models"][label]
+        writer.drop_if_never_answered(label)
+        writer.write_header(merged.parameters, merged.tools, merged.all_tools)
+        writer.take_back(moved[label])
+        tell(f"{label} got no reply under its new settings, so it keeps its earlier ones, and their samples.")
 
 
 def _is_same_task(one: Task, other: Task) -> bool:
@@ -155,7 +179,7 @@ def _set_aside(stored: Contents, changes: list[Change], replace: Collection[str]
     if refused := [change for change in changes if change.name not in replace and not change.is_higher_limit]:
         listing = "; ".join(change.how for change in refused[:5])
         names = " ".join(change.name for change in refused)
-        way_out = f"To ask again for that alone, add --replace {names} (`replace` in Python). The old replies are kept."
+        way_out = f"Give it as it was, or add --replace {names} (`replace` in Python) to ask again for that alone."
         advice = way_out if stored.parameters["command"] == "run" else "Choose another folder."
         raise InputError(f"{stored.folder} holds a different run: {listing}. {advice}")
     replaced = {(change.field, change.name) for change in changes}
@@ -172,7 +196,9 @@ def _set_aside(stored: Contents, changes: list[Change], replace: Collection[str]
         tell(f"All samples of the {change.field} {change.name} are to be asked again: {change.how}.")
     if unchanged := [name for name in replace if name not in {change.name for change in changes}]:
         tell(f"These are as the folder has them, so their replies stay: {some_of(unchanged)}.")
-    stored.set_aside(is_replaced)
+    stored.set_aside(lambda key: not replaced.isdisjoint([("task", key.task), ("prompt", key.prompt)]))
+    for label in (change.name for change in changes if change.field == "model"):
+        stored.replaced_models[label] = stored.set_aside(lambda key: key.model == label)  # noqa: B023
 
 
 def _extended(stored: Parameters, parameters: Parameters, recorded: set[Key]) -> Parameters:

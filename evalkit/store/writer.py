@@ -9,11 +9,11 @@ import os
 import shutil
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from importlib.metadata import version
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import Any, cast
 
@@ -24,7 +24,7 @@ from evalkit.errors import InputError
 from evalkit.models.reply import add_refusal_note
 from evalkit.store.contents import Contents
 from evalkit.store.history import History, was_asked_here
-from evalkit.store.reading import read_replies, read_verdicts
+from evalkit.store.reading import read_replies, read_rows, read_verdicts
 from evalkit.store.rows import FORMAT, Call, Key, Parameters, ReplyRow, VerdictRow, hash_of, key_of, sample_of
 from evalkit.task import Task
 from evalkit.verdict import RELATIONS, Verdict, is_truncated, to_record
@@ -158,14 +158,14 @@ class Writer:
                 ),
             )
 
-    def move_aside(self) -> Path:
-        """Move the rows that were set aside into a run folder of their own, with the header and tasks that they had.
+    def move_aside(self, keys: Container[Key]) -> Path:
+        """Move those of the rows set aside that have these keys into a run folder of their own, as the run was.
 
         The copy is whole before a row is removed, so a crash loses nothing. Return that folder.
         """
-        files: dict[str, tuple[Callable[[Path], Iterable[Any]], Mapping[Key, object]]] = {
-            "verdicts.jsonl": (read_verdicts, self.stored.verdicts_aside),
-            "replies.jsonl": (read_replies, self.stored.replies_aside),
+        files: dict[str, tuple[Callable[[Path], Iterable[Any]], set[Key]]] = {
+            "verdicts.jsonl": (read_verdicts, {key for key in self.stored.verdicts_aside if key in keys}),
+            "replies.jsonl": (read_replies, {key for key in self.stored.replies_aside if key in keys}),
         }
         draft = self.folder / REPLACED / ".new"
         draft.mkdir(parents=True, exist_ok=True)
@@ -177,8 +177,14 @@ class Writer:
         moved = draft.rename(next(path for number in count(1) if not (path := draft.with_name(str(number))).exists()))
         for name, (read, aside) in files.items():
             self._replace_rows(name, (row for row in read(self.folder) if key_of(row) not in aside))
-        self.stored.replies_aside, self.stored.verdicts_aside = {}, {}
         return moved
+
+    def take_back(self, moved: Path) -> None:
+        """Undo `move_aside`."""
+        for name, rows in (("replies.jsonl", read_replies(moved)), ("verdicts.jsonl", read_verdicts(moved))):
+            with self._lock:
+                self._replace_rows(name, chain(read_rows(self.folder / name, ()), rows))
+        shutil.rmtree(moved)
 
     def _keep_latest_verdicts(self, without_model: str | None = None) -> None:
         with self._lock:

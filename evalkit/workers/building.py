@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from filelock import FileLock
 
 from evalkit.errors import ToolchainError
+from evalkit.workers import address_space
 
 MAX_OUTPUT = 2000
 """How much a message quotes of what a failing tool said."""
@@ -23,7 +24,8 @@ def execute(*command: str | Path, **environment: str) -> str:
     except OSError as error:
         raise ToolchainError(f"{command[0]} cannot be run: {error.strerror}.") from None
     if done.returncode:
-        raise ToolchainError(f"{Path(command[0]).name} failed:\n{(done.stdout + done.stderr).strip()[:MAX_OUTPUT]}")
+        said = (done.stdout + done.stderr).strip()[:MAX_OUTPUT]
+        raise ToolchainError(f"{Path(command[0]).name} failed:\n{said}{address_space.advice()}")
     return done.stdout
 
 

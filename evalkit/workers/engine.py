@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from evalkit.errors import ToolchainError
 from evalkit.files import PACKAGE
 from evalkit.task import digest
-from evalkit.workers import pool
+from evalkit.workers import address_space, pool
 from evalkit.workers.building import contents_digest
 from evalkit.workers.cache import Cache
 from evalkit.workers.pool import RunawayError, Worker, WorkerLostError
@@ -134,7 +134,9 @@ class Session:
             try:
                 return self._start_worker()
             except (WorkerLostError, OSError) as lost:
-                raise StartError(f"a worker would not start ({lost}). Run `evalkit doctor`.") from None
+                raise StartError(
+                    f"a worker would not start ({lost}).{address_space.advice()} Run `evalkit doctor`."
+                ) from None
 
     def _start_worker(self) -> Worker:
         if self._worker is None or not self._worker.alive:

@@ -8,6 +8,9 @@ from contextlib import suppress
 
 import psutil
 
+LEAST_SHARE = 0.01
+"""Where threads cannot be asked, a family that used more than this share of a processor is taken to be at work."""
+
 
 class Meter:
     """Totals a worker's use of time and memory, from the first `read` on. Read it about every `interval` seconds."""
@@ -41,7 +44,8 @@ class Meter:
         worked = max(total - last_total, 0.0)
         # A longer gap means that this process was not running either.
         unused = min(now - last_time, self._interval) - worked
-        idle = unused if unused > 0 and not any(map(_is_runnable, family)) else 0.0
+        is_at_work = any(map(_is_runnable, family)) if psutil.LINUX else worked > LEAST_SHARE * self._interval
+        idle = unused if unused > 0 and not is_at_work else 0.0
         self.worked += worked
         self.idle += idle
         self.idle_alone = self.idle_alone + idle if idle and len(family) == 1 else 0.0

@@ -7,7 +7,6 @@ No member of that group outlives this process, however this process ends.
 
 import atexit
 import os
-import signal
 import socket
 import struct
 import subprocess
@@ -22,6 +21,9 @@ import psutil
 
 from evalkit.files import PACKAGE
 from evalkit.verdict import Verdict
+from evalkit.workers import address_space
+from evalkit.workers.confinement import SETTING
+from evalkit.workers.groups import Group
 from evalkit.workers.meter import Meter
 
 MEMORY_CAP = 4 << 30
@@ -38,9 +40,7 @@ MIN_IDLE_SECONDS = 2.5
 TRANSFER_SECONDS = 30
 """A worker that leaves a message half read or half written for this long is lost."""
 
-# The guard reads a pipe that only this process holds open. When that closes, it kills its group.
-GUARD = ("/bin/sh", "-c", "read _; kill -s KILL 0")
-INHERITED_VARIABLES = ("PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH", "PYTHONDONTWRITEBYTECODE")
+INHERITED_VARIABLES = ("PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH", "PYTHONDONTWRITEBYTECODE", SETTING)
 
 
 class WorkerLostError(Exception):
@@ -66,19 +66,17 @@ class Worker:
         self.calls = 0
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self._connection, theirs = _connected_pair()
-        self._guard = subprocess.Popen(
-            GUARD, stdin=subprocess.PIPE, stdout=self._log, stderr=self._log, process_group=0
-        )
+        self._group = Group()
         environment = {name: os.environ[name] for name in INHERITED_VARIABLES if name in os.environ}
         with theirs:
             self.process = psutil.Popen(
                 [sys.executable, "-P", "-m", "evalkit.workers.worker", str(theirs.fileno())],
-                env=environment | {"PYTHONPATH": str(PACKAGE.parent)},
+                env=environment | address_space.thrifty_settings() | {"PYTHONPATH": str(PACKAGE.parent)},
                 stdin=subprocess.DEVNULL,
                 stdout=self._log,
                 stderr=self._log,
                 pass_fds=[theirs.fileno()],
-                process_group=self._guard.pid,
+                process_group=self._group.id,
             )
 
     @property
@@ -132,10 +130,8 @@ class Worker:
                 raise WorkerLostError("the verifier crashed: its solver died")
 
     def kill(self) -> None:
-        if self._guard.returncode is None:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._guard.pid, signal.SIGKILL)
-            self._guard.communicate()
+        if not self._group.is_killed:
+            self._group.kill()
             self.process.wait()
             self._connection.close()
             self._log.close()

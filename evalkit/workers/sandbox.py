@@ -1,34 +1,36 @@
-"""Run a model's text as a program, in bubblewrap.
+"""Run a model's text as a program, confined.
 
-It has no network and none of our environment. It sees the system's programs and the folders that it is given, and
-writes only in its scratch folder. Call this from a worker, whose pool keeps the limits on time and memory.
+It has no network, none of our environment, and no reach to other processes. It can read the system's programs and the
+folders that it is given, and write only in its scratch folder. Nothing that it starts outlives it. Call this from a
+worker, whose pool keeps the limits on time and memory.
 """
 
+import os
 import shutil
 import signal
 import subprocess
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from evalkit.errors import ToolchainError, ToolLostError
-from evalkit.files import in_environment
+from evalkit.workers import confinement
+from evalkit.workers.groups import Group
 
-SYSTEM_PATHS = ("/usr", "/bin", "/lib", "/lib64", "/etc/ld.so.cache")
-SCRATCH = "/scratch"
 MAX_BYTES = 128 << 20
 """The greatest size of the scratch folder, and of any one file, the output included."""
+ENTRY_BYTES = 4096
+"""What a file or folder counts for, beside its contents."""
+WATCH_SECONDS = 0.05
 MIN_FREE_BYTES = 16 << 20
 """With less than this for temporary files, a failure may be the disk's."""
 # How a program ends when the fault is its own, as opposed to when it is killed.
 OWN_FAULTS = frozenset({signal.SIGABRT, signal.SIGSEGV, signal.SIGILL, signal.SIGTRAP, signal.SIGFPE})
-ISOLATION = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL", "--clearenv")
 # Past the soft limit on processor time comes SIGXCPU, and a second later SIGKILL.
 LIMITER = 'ulimit -c 0; ulimit -f "$1"; [ "$2" = 0 ] || { ulimit -t $(($2 + 1)); ulimit -St "$2"; }; shift 2; exec "$@"'
-OPT_OUT = "To let models' text run with all your rights, pass --no-sandbox, or Grader(sandbox=False)."
 
 
 class Finished(NamedTuple):
@@ -77,39 +79,69 @@ class Sandbox:
         with (
             tempfile.TemporaryFile("w+", errors="replace", encoding="utf-8") as output,
             tempfile.TemporaryFile("w+", errors="replace", encoding="utf-8") as errors,
-            tempfile.TemporaryDirectory() as folder,
+            tempfile.TemporaryDirectory() as own_folder,
         ):
-            status = subprocess.run(
-                self.command(arguments, cpu_seconds=cpu_seconds, scratch=scratch),
-                input=given.encode(),
-                stdout=output,
-                stderr=errors,
-                cwd=scratch or folder,
-                env=self.environment,
-                check=False,
-            ).returncode
+            folder = (scratch or Path(own_folder)).resolve()
+            with Group() as group, _watching(folder, group) as overflowed:
+                status = subprocess.run(
+                    self.command(arguments, cpu_seconds=cpu_seconds, scratch=folder),
+                    input=given.encode(),
+                    stdout=output,
+                    stderr=errors,
+                    cwd=folder,
+                    env=self.environment,
+                    process_group=group.id,
+                    check=False,
+                ).returncode
             output.seek(0)
             errors.seek(0)
+            if overflowed.is_set():
+                return Finished(-signal.SIGXFSZ, output.read(), "no space left in its scratch folder")
             return Finished(status, output.read(), errors.read())
 
     def command(
         self, arguments: Sequence[str | Path], *, cpu_seconds: int = 0, scratch: Path | None = None
     ) -> list[str]:
-        """Return the command line that runs a program within the limits, and in bubblewrap if that is enabled."""
+        """Return the command line that runs a program within the limits, and confined if that is enabled.
+
+        Start it with `environment` as its whole environment. With no `scratch`, it can write nowhere.
+        """
         limited = ["/bin/sh", "-c", LIMITER, "sh", str(MAX_BYTES // 512), str(cpu_seconds), *map(str, arguments)]
         if not self.enabled:
             return limited
-        environment = {"HOME": SCRATCH, "TMPDIR": SCRATCH, **self.environment}
-        settings = [word for pair in environment.items() for word in ("--setenv", *pair)]
-        return [require(), *_bwrap_options(self.readable, scratch), *settings, *limited]
+        environment = dict.fromkeys(("HOME", "TMPDIR"), str(scratch or "/")) | dict(self.environment)
+        return [*confinement.require().command(self.readable, scratch, environment), *limited]
 
 
-def _bwrap_options(readable: Iterable[Path], scratch: Path | None) -> list[str]:
-    mounts = [word for path in (*SYSTEM_PATHS, *map(str, readable)) for word in ("--ro-bind-try", path, path)]
-    mounts += ["--bind", str(scratch), SCRATCH] if scratch else ["--size", str(MAX_BYTES), "--tmpfs", SCRATCH]
-    mounts += ["--proc", "/proc", "--dev", "/dev"]
-    sealed = [word for path in ("/proc", "/dev", "/") for word in ("--remount-ro", path)]
-    return [*ISOLATION, *mounts, *sealed, "--chdir", SCRATCH]
+@contextmanager
+def _watching(folder: Path, group: Group) -> Iterator[threading.Event]:
+    """Kill the group if the folder outgrows its limit, and yield the event that says so. A quota would need root."""
+    overflowed, done = threading.Event(), threading.Event()
+
+    def watch() -> None:
+        is_last = False
+        while not (is_last or overflowed.is_set()):
+            is_last = done.wait(WATCH_SECONDS)
+            if _size_of(folder) > MAX_BYTES:
+                overflowed.set()
+                group.kill()
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield overflowed
+    finally:
+        done.set()
+        watcher.join()
+
+
+def _size_of(folder: Path) -> int:
+    size = 0
+    for parent, folders, files in os.walk(folder):
+        for name in (*folders, *files):
+            with suppress(OSError):
+                size += ENTRY_BYTES + Path(parent, name).lstat().st_size
+    return size
 
 
 def disk_is_full() -> bool:
@@ -117,17 +149,3 @@ def disk_is_full() -> bool:
         return shutil.disk_usage(tempfile.gettempdir()).free < MIN_FREE_BYTES
     except OSError:
         return True
-
-
-@cache
-def require() -> str:
-    """Return the path of bubblewrap once it has been seen to work here, or raise ToolchainError."""
-    program = shutil.which(in_environment("bin/bwrap")) or shutil.which("bwrap")
-    if program is None:
-        raise ToolchainError(f"no sandbox can start: bubblewrap is missing. Install it from conda-forge. {OPT_OUT}")
-    trial = subprocess.run([program, *_bwrap_options((), None), "/bin/sh", "-c", ":"], capture_output=True, check=False)
-    if (ended := Finished(trial.returncode, "", "")).killed:
-        raise ToolLostError(f"the trial of the sandbox {ended.ending}")
-    if trial.returncode:
-        raise ToolchainError(f"no sandbox can start: {trial.stderr.decode(errors='replace').strip()}. {OPT_OUT}")
-    return program

@@ -95,6 +95,10 @@ def test_a_sentence_on_one_run_which_needs_no_verifier(scripted, monkeypatch, ve
     [
         ({"turns": 4}, "The runs differ in turns, which may itself make a gap: 1 in a, 4 in b."),
         ({"turns": 4}, "model turns n first try within its turns"),
+        (
+            {"models": {"m": PRICED | {"temperature": 0}}},
+            "The runs give the model m other settings, so it is not one model: temperature.",
+        ),
         ({"rlimit": 5}, "The runs differ in rlimit"),
         ({"prompts": {"p": {"template": "other"}}}, "word these prompts differently, which may itself make a gap: p."),
         ({"task": {"text": "other"}}, "tests compare only like versions: t."),
@@ -181,3 +185,12 @@ def test_a_replys_escape_codes_are_spelt_out(cli, tmp_path, core):
     )
     status, out, _ = cli("check", "p2_max", tmp_path / "reply", "--suite", "core")
     assert (status, "\x1b" in out, r"// \x1b[2J" in out) == (1, False, True)
+
+
+def test_samples_and_turns_that_do_not_count_from_0(scripted, cli):
+    folder = scripted({"m": [[], *[[FAIL, PASS]] * 3]}, turns=2)
+    assert "\n m 3 0.0%" in printed(folder)
+    lines = (folder / "verdicts.jsonl").read_text().splitlines(keepends=True)
+    (folder / "verdicts.jsonl").write_text("".join(line for line in lines if '"turn": 1' in line))
+    assert "m 3 - 3/3 100.0%" in printed(folder)
+    assert 'cannot be grouped by "cut_off"' in cli("report", folder, "--by", "cut_off")[2]

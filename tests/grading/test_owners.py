@@ -13,7 +13,7 @@ import pytest
 from conftest import HALF, ROOT, marked
 
 from evalkit import Category, Grader, InputError, load_suite, rescore, run
-from evalkit.workers import pool, sandbox
+from evalkit.workers import confinement, pool
 
 HEAD = "method Twice(n: nat) returns (r: int)"
 TWICE = f"{HEAD} ensures r == 2 * n {{ r := 0; for i := 0 to n invariant r == 2 * i {{ r := r + 2; }} }}"
@@ -33,7 +33,6 @@ VICTIMS = {
     "worker": lambda words: "evalkit.workers.worker" in words,
     "z3": lambda words: words[0].endswith("/z3"),
     "harness": lambda words: words[1:] == ["-BPS", "-m", "harness"],
-    "bwrap": lambda words: words[0].endswith("/bwrap"),
     **{
         action: lambda words, action=action: words[0].endswith("/driver") and words[1] == action
         for action in ("compile", "audit", "run", "attempt")
@@ -90,7 +89,6 @@ def striking(victim, how, times=None):
         ("lean", "proof", "compile"),
         ("lean", "proof", "audit"),
         ("lean", "code", "run"),
-        ("lean", "proof", "bwrap"),
         ("lean", "spec", "attempt"),
     ],
 )
@@ -161,7 +159,10 @@ def test_a_full_disk_is_undecided_and_leaves_nothing_in_the_cache(pose, tmp_path
         (str(tmp_path / "twice.dfy"), "spec", RIGHT["dafny", "spec"], 4 << 10),
     ]
     (small := tmp_path / "small").mkdir()
-    with_a_small_disk = [sandbox.require(), "--dev-bind", "/", "/", "--size", str(32 << 20), "--tmpfs", small]
+    working = [way.program for way in confinement.candidates("bubblewrap") if not confinement.why_not(way)]
+    if not working:
+        pytest.skip("needs a bubblewrap that starts, to mount a small disk")
+    with_a_small_disk = [working[0], "--dev-bind", "/", "/", "--size", str(32 << 20), "--tmpfs", small]
     printed = subprocess.check_output(
         [*with_a_small_disk, sys.executable, "-c", FILL_THE_DISK, json.dumps(cases)],
         env=os.environ | {"TMPDIR": str(small)},

@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 import pytest
-from loopback import Answer, rows
+from loopback import Answer, Failure, rows
 
 from evalkit import Grader, InputError, Model, Run, dry_run, promote, rescore, run
 
@@ -129,3 +129,33 @@ def test_a_provers_tokens_are_in_the_cost(server, go, tmp_path, jsonl):
 def test_a_number_that_cannot_be_meant_is_refused(go, given, message):
     with pytest.raises(InputError, match=message):
         go("none", **given)
+
+
+@pytest.mark.parametrize("obstacle", ["rejection", "budget"])
+def test_a_higher_limit_that_gets_no_reply_leaves_the_run_as_it_was(server, go, obstacle):
+    before = go(PRICED, k=2).verdicts()
+    if obstacle == "budget":
+        assert go(replace(PRICED, max_tokens=200), budget=2).stopped
+    else:
+        server.respond = lambda body: Failure(400, "max_tokens is too large")
+        with pytest.raises(InputError, match="too large"):
+            go(replace(PRICED, max_tokens=200))
+    server.calls.clear()
+    done = go(PRICED)
+    assert (done.verdicts().equals(before), server.calls, list(done.folder.glob("replaced/*"))) == (True, [], [])
+
+
+def test_a_narrower_command_says_what_it_replaced_and_did_not_ask_again(go):
+    done = go(PRICED, k=3)
+    assert "leaves out 2 samples" in go(replace(PRICED, max_tokens=200), k=1).stopped
+    for name, missing in (("p2_max", "name its suite too"), ("base", "give the prompts too")):
+        with pytest.raises(InputError, match=missing):
+            run(out=done, replace=[name])
+
+
+def test_rescoring_says_that_its_run_is_unfinished(go, tmp_path, caplog, cli):
+    cli("rescore", go(PRICED, turns=4, budget=1.2).folder, "--out", tmp_path / "again")
+    assert "again is unfinished: the repair of 1 sample stopped short" in caplog.text
+    first = go(PRICED, job="spec", prover="search", out=tmp_path / "spec")
+    (first.folder / "verdicts.jsonl").unlink()
+    assert rescore(first, out=tmp_path / "unproved").verdicts()["category"].tolist() == ["GENERATION_ERROR"]

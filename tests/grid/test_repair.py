@@ -44,6 +44,9 @@ TOO_LONG = [
     Failure(400, "'max_tokens' is too large: 90. This model's maximum context length is 100 tokens"),
     Failure(400, "max_tokens must be at least 1, got -12."),
     Failure(400, "The input token count (201) exceeds the maximum number of tokens allowed (200)."),
+    Failure(400, "This model's maximum prompt length is 200 but the request contains 201 tokens."),
+    Failure(400, "Invalid request: Your request exceeded model token limit: 200"),
+    Failure(422, "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 200"),
 ]
 
 
@@ -75,3 +78,11 @@ def test_a_stage_that_outgrows_the_window_keeps_the_reply_that_another_stage_pai
     for run in (done, rescore(done, out=tmp_path / "again")):
         last = run.verdicts()[["turn", "code_category", "spec_category", "unfinished"]].to_numpy().tolist()[-1]
         assert (last, len(server.calls)) == ([1, "FULL_SUCCESS", "EMPTY_OR_NO_CODE", False], 4)
+
+
+@pytest.mark.parametrize(
+    "failure", [Failure(413, "Request too large on tokens per minute"), Failure(400, "It took too long to respond")]
+)
+def test_an_error_that_only_sounds_like_an_overflow_leaves_the_sample_undecided(server, go, failure):
+    server.script.extend([Answer(), failure])
+    assert go("vllm:m", turns=2).verdicts()["category"].tolist()[-1] == "GENERATION_ERROR"

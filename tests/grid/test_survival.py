@@ -130,7 +130,7 @@ def test_a_missing_sandbox_is_found_before_the_first_paid_call(server, go, tmp_p
     def refuse():
         raise ToolchainError("no sandbox can start")
 
-    monkeypatch.setattr("evalkit.grading.grader.require_sandbox", refuse)
+    monkeypatch.setattr("evalkit.workers.confinement.require", refuse)
     with pytest.raises(ToolchainError, match="no sandbox"):
         go("openai:m", job="code")
     assert (server.calls, list(tmp_path.iterdir())) == ([], [])

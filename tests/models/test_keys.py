@@ -8,6 +8,8 @@ import pytest
 from loopback import KEYS, Failure, Server
 
 from evalkit import InputError, Model, run
+from evalkit.cli.models import models_and_prover
+from evalkit.cli.parser import parser
 from scripts.execute import ROOT
 
 THEIRS = "key-of-the-third-party"
@@ -103,9 +105,22 @@ def test_a_key_in_place_of_its_variable_is_not_repeated(go, tmp_path, given):
     assert ("hunter2" in str(refusal.value), list(tmp_path.iterdir())) == (False, [])
 
 
-def test_a_password_in_a_url_reaches_no_executed_notebook(server, tmp_path):
-    models = f"models: ['vllm:m@{server.url.replace('://', '://alice:hunter2@')}']"
+@pytest.mark.parametrize(
+    "address", ["http://alice:hunter2@{}", "http://alice:hunter2 x@{}", "http://{}/v1?key=hunter2"]
+)
+def test_a_password_in_a_url_reaches_no_executed_notebook(server, tmp_path, address):
+    models = f"models: ['vllm:m@{address.format(server.url.removeprefix('http://'))}']"
     command = [sys.executable, "-m", "papermill", ROOT / "notebooks/02_grid.ipynb", "out.ipynb", "-y", models]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert (done.returncode, "VLLM_BASE_URL" in done.stderr, "hunter2" in done.stderr + done.stdout) == (1, True, False)
     assert (list(tmp_path.iterdir()), server.calls) == ([], [])
+
+
+def test_a_stored_address_cannot_draw_the_flags_key_to_itself(server, go, cli, elsewhere):
+    folder = go("openai:m", f"vllm:m@{elsewhere.url}").folder
+    command = ["run", "--k", 2, "--key-variable", "THEIR_KEY", "--out", folder]
+    assert "several addresses" in cli(*command)[2]
+    parser_options = parser().parse_args([*map(str, command), "--models", "openai:m"])
+    stored = {"prover": {"p": {"model": "openai:p", "base_url": elsewhere.url, "key_variable": "THEIR_KEY"}}}
+    (model,), prover = models_and_prover(parser_options, stored)
+    assert (model.key_variable, prover.key_variable, THEIRS in seen_by(elsewhere)) == ("THEIR_KEY", None, False)

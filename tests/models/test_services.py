@@ -249,3 +249,13 @@ def test_a_providers_escape_codes_are_spelt_out(server, cli, tmp_path, caplog):
     _, out, err = cli("run", "--suite", "core", "--problems", "p1_abs", "--models", "openai:m", "--out", tmp_path)
     shown = out + err + "".join(caplog.messages)
     assert [text in shown for text in ("\x1b[2J", "\x9b", r"\x1b[2Jone", r"\x9b2Jtwo")] == [False, False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("counts", "read"), [(("10", 5.0), [10, 5]), ((0, 0), [None, None]), (("many", -1), [None, None])]
+)
+def test_token_counts_that_are_odd_are_read_or_unknown(server, go, counts, read):
+    usage = dict(zip(("prompt_tokens", "completion_tokens"), counts, strict=True))
+    server.script.append(Raw(completion("No.", usage=usage)))
+    (reply,) = rows(go(Model("openai:m", input_price=1, output_price=1)), "replies.jsonl")
+    assert [reply["input_tokens"], reply["output_tokens"]] == read

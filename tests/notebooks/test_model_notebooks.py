@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 from collections import Counter
 from itertools import count
 
@@ -14,7 +13,7 @@ from evalkit.store.rows import key_of
 from scripts.execute import ROOT, execute
 
 
-def test_the_example_grid_runs_through_papermill(server, core, python, tmp_path, monkeypatch):
+def test_the_example_grid_runs_through_papermill(server, core, python, tmp_path):
     arrivals = count()
     faults = {5: Failure(429, f"slow down, {KEYS['anthropic']}"), 50: Failure(529), 500: Answer(fault="cut")}
 
@@ -23,7 +22,6 @@ def test_the_example_grid_runs_through_papermill(server, core, python, tmp_path,
         return faults.get(next(arrivals)) or Answer(task.text if "haiku" in body["model"] else task.source)
 
     server.respond = respond
-    monkeypatch.setenv("JUPYTER_PATH", f"{sys.prefix}/share/jupyter")
     arguments = [ROOT / "notebooks/02_grid.ipynb", "grid.ipynb", "-f", ROOT / "examples/grid.yaml"]
     process = python("-m", "papermill", *arguments, cwd=tmp_path, stderr=subprocess.PIPE)
     _, err = process.communicate(timeout=900)
@@ -77,16 +75,13 @@ def test_the_repair_notebook_with_one_sample_that_never_failed(server, go, core,
     assert "there is no control" in printed("05_repair", tmp_path, runs=folder, out=str(tmp_path))
 
 
-def test_an_unfinished_run_fails_under_papermill_and_the_comparison_says_so(
-    server, core, python, tmp_path, monkeypatch
-):
+def test_an_unfinished_run_fails_under_papermill_and_the_comparison_says_so(server, core, python, tmp_path):
     answers = {
         "sure": Answer(core["p2_max"].source),
         "cut": Answer("method", stop="length"),
         "down": Failure(500, "no backend"),
     }
     server.respond = lambda body: answers[body["model"]]
-    monkeypatch.setenv("JUPYTER_PATH", f"{sys.prefix}/share/jupyter")
     given = {
         "models": [f"openai:{name}" for name in answers],
         "problems": ["p2_max"],

@@ -125,3 +125,10 @@ def test_one_verdict_is_read_without_the_rest_and_is_never_out_of_date(go, monke
     assert ([done.verdict("p2_max", "none", "base", at).passed for at in range(5)], len(scans)) == ([False] * 5, 1)
     go("oracle")
     assert done.verdict("p2_max", "oracle", "base").passed
+
+
+def test_a_stage_that_was_removed_from_a_format_1_run_is_asked_again(tmp_path):
+    folder = shutil.copytree(FIXTURES / "format1_dafny_stages", tmp_path / "run")
+    count = len(rows(folder, "replies.jsonl"))
+    remove_line(folder / "replies.jsonl", '"stage": "proof"')
+    assert len(rows(folder, "replies.jsonl")) < count == len(run(out=folder).replies())

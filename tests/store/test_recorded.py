@@ -58,7 +58,13 @@ def test_the_reply_in_a_list_of_messages_is_the_last(grade, right, name, in_part
 
 
 def test_an_empty_answer_is_the_models_own_if_the_file_says_that_it_finished(grade):
-    assert scores(grade("r.csv", b"task,text,finish_reason\np2_max,,stop\n")) == [["EMPTY_OR_NO_CODE"]]
+    assert scores(grade("r.csv", b"task,text,finish_reason,error\np2_max,,stop,False\n")) == [["EMPTY_OR_NO_CODE"]]
+
+
+def test_nan_is_an_empty_cell(grade):
+    assert scores(grade("r.jsonl", [{"task": "p2_max", "text": float("nan"), "sample": float("nan")}])) == [
+        ["GENERATION_ERROR"]
+    ]
 
 
 def test_turns_with_no_sample_follow_the_file(grade, right):
@@ -84,6 +90,8 @@ def test_model_name_keeps_models_apart(grade):
             b"task,text,llm_output\np2_max,the prompt,a reply\n",
             'either "text" or "llm_output" may be the reply',
         ),
+        ("r.csv", b"task,text,response\np2_max,the prompt,a reply\n", 'either "text" or "response"'),
+        ("r.csv", [{"task": "p1_abs", "text": ["one\nreply"]}], "must be a string or a list of messages"),
         ("r.csv", b"task,text,model\np1_abs,x,gpt\np2_max,x,\n", 'row 3: "model" is empty, and other rows have one'),
         ("r.csv", b"task,text,prompt\np1_abs,x,base\np2_max,x,\n", '"prompt" is empty'),
         ("r.csv", b"task,text\np1_abs,[{'role': 'assistant'\n", "cannot be read as one"),

@@ -80,7 +80,7 @@ class Executable(NamedTuple):
         """Run the harness's `run` or `judge` on each of `calls` in one sandbox. Return answers, and any constants."""
         python = Path(sys.executable).resolve()
         environment = {"PYTHONHASHSEED": "0", "PYTHONPATH": str(HARNESS.parent)}
-        sandbox = Sandbox([Path(sys.base_prefix).resolve(), HARNESS], environment, self.sandboxed)
+        sandbox = Sandbox([Path(sys.base_prefix).resolve(), HARNESS.parent], environment, self.sandboxed)
         request = json.dumps([self.program, operation, list(calls), watch])
         finished = sandbox.run([python, "-BPS", "-m", HARNESS.name], request, cpu_seconds=CPU_SECONDS)
         if finished.out_of_time:

@@ -48,6 +48,9 @@ def read(path: Path, task_names: Callable[[], Container[str]]) -> Recorded:
     stem = Path(path.name.removesuffix(".gz")).stem
     _fill_labels(replies, "model", stem)
     _fill_labels(replies, "prompt", "recorded")
+    with_first_tries = {reply.row["model"] for reply in replies if reply.row["turn"] == 0}
+    if late := next((reply for reply in replies if reply.row["model"] not in with_first_tries), None):
+        raise InputError(f'{late.place}: no reply of "{late.row["model"]}" has turn 0. Count its turns from 0.')
     return Recorded(replies, list(_doubts(path, list(columns), replies)), number_samples(replies))
 
 
@@ -101,8 +104,6 @@ def _doubts(path: Path, columns: list[str], replies: list[PlacedReply]) -> Itera
             f"{failed[0]}: there is no reply, in {counted(len(failed), 'row')} in all. Each is a failed call, "
             'and undecided. For a model that answered with nothing, give "stop_reason" as "end_turn".'
         )
-    if all(row["turn"] for row in rows):
-        yield f"{path}: no reply has turn 0, so each counts as a repair. Turns count from 0."
     if place := next((reply.place for reply in replies if _has_no_break_space(reply.row["text"])), None):
         yield f"{place}: its code holds a no-break space, which verifiers reject outside comments and strings."
 

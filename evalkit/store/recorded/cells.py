@@ -2,6 +2,7 @@
 
 import ast
 import json
+import math
 import re
 import sys
 from contextlib import suppress
@@ -15,14 +16,25 @@ from evalkit.suites.rows import Cells, label
 # The names that a column may go by. Of two for a label, the first stands.
 TASK = ("task", "problem", "task_id")
 MODEL = ("model", "model_name", "model_id")
-TEXT = ("text", "completion", "completion_raw", "llm_output")
+TEXT = (
+    "text",
+    "completion",
+    "completion_raw",
+    "llm_output",
+    "model_output",
+    "response",
+    "reply",
+    "generation",
+    "generated_text",
+)
 COLUMNS = (*TASK, *MODEL, *TEXT, "prompt", "sample", "turn", "stage", "stop_reason", "finish_reason", "error")
 MAX_COUNT = 10**15
 """Below this, a float holds a whole number exactly."""
 UNNUMBERED = -1
 """The sample of a reply whose file gives none, until it is given one."""
-WRITTEN_OUT = re.compile(r"""\s*\[?\s*\{\s*(['"])(?:role|content|type|text)\1\s*:""")
-"""The start of messages that were put in one cell, as JSON or as Python prints them."""
+WRITTEN_OUT = re.compile(r"""\s*\[?\s*\{\s*(['"])(?:role|content|type|text)\1\s*:|\[['"].*\\n.*['"]\]\Z""")
+"""Messages, or a list of texts, that were put in one cell as JSON or as Python prints them."""
+NO_ERROR = ("", "none", "false", "0")
 
 
 class PlacedReply(NamedTuple):
@@ -34,11 +46,14 @@ class PlacedReply(NamedTuple):
     """Why no reply came, if none did."""
 
 
-def reply_in(place: str, row: Cells) -> PlacedReply:
+def reply_in(place: str, cells: Cells) -> PlacedReply:
+    # That is how pandas gives a cell that is empty.
+    row = {name: None if isinstance(value, float) and math.isnan(value) else value for name, value in cells.items()}
     if not (task := _first_label(place, row, TASK)):
         raise InputError(f'{place}: "task" is missing.')
     text = _text_in(place, row)
-    finish = row["finish_reason"].strip() if isinstance(row.get("finish_reason"), str) else ""
+    # vLLM gives a token's number as the stop reason, and other servers a table as the reason for finishing.
+    stops = [str(row[name]).strip() for name in ("stop_reason", "finish_reason") if isinstance(row.get(name), str)]
     reply = ReplyRow(
         task=task,
         model=_first_label(place, row, MODEL),
@@ -46,11 +61,11 @@ def reply_in(place: str, row: Cells) -> PlacedReply:
         sample=UNNUMBERED if (sample := _count(place, row, "sample")) is None else sample,
         turn=_count(place, row, "turn") or 0,
         text=sys.intern(text or ""),
-        stop_reason=label(place, row, "stop_reason") or finish or None,
+        stop_reason=next((stop for stop in stops if stop and not stop.isdecimal()), None),
     )
     if stage := label(place, row, "stage"):
         reply["stage"] = stage
-    if not text and (row.get("error") or reply["stop_reason"] == "error"):
+    if not text and (str(row.get("error") or "").lower() not in NO_ERROR or reply["stop_reason"] == "error"):
         return PlacedReply(place, reply, f"the call failed: {row.get('error') or 'no reason given'!s:.500}")
     # Only a stop reason shows that an empty cell is the model's answer.
     return PlacedReply(place, reply, "the file has no reply here" if text is None and not reply["stop_reason"] else "")
@@ -63,7 +78,8 @@ def _first_label(place: str, row: Cells, names: tuple[str, ...]) -> str:
 def _text_in(place: str, row: Cells) -> str | None:
     if not (names := [name for name in TEXT if name in row]):
         raise InputError(f'{place}: "text" is missing.')
-    if others := [name for name in names if row[name] != row[names[0]]]:
+    # A server's whole response may stand beside its text.
+    if others := [name for name in names[1:] if row[name] != row[names[0]] and not isinstance(row[name], dict)]:
         raise InputError(f'{place}: either "{names[0]}" or "{others[0]}" may be the reply. Rename the one that is not.')
     value = row[names[0]]
     if isinstance(value, str) and WRITTEN_OUT.match(value):
@@ -75,7 +91,7 @@ def _parsed_messages(place: str, cell: str) -> Any:
     for parse in (json.loads, ast.literal_eval):
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             return parse(cell.strip())
-    raise InputError(f'{place}: "text" starts like a list of messages, and cannot be read as one. Is it cut off?')
+    raise InputError(f'{place}: "text" starts like a list, and cannot be read as one. Save the table as JSON Lines.')
 
 
 def _answer_in(place: str, value: object) -> str | None:

@@ -9,6 +9,7 @@ import resource
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 from .loading import Json, UnfinishedError
@@ -144,7 +145,9 @@ def _raise_unfinished(*_: object) -> None:
 
 
 if __name__ == "__main__":
-    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
+    # macOS refuses this, as does a machine whose own limit is lower. The pool's cap on memory still holds.
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
     signal.signal(signal.SIGVTALRM, _raise_unfinished)
     sys.setrecursionlimit(5000)
     compiled, operation, calls, is_watched = json.load(sys.stdin)
