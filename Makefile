@@ -2,7 +2,9 @@
 PREFIX := $(CURDIR)/.conda
 BIN := .conda/bin
 CONDA := $(shell for tool in micromamba mamba conda; do command -v $$tool >/dev/null && echo $$tool && break; done)
-CREATE := CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true $(CONDA) env create --quiet
+# `env create` would add the user's own channels, and some versions of conda take `nodefaults` for a channel.
+FROM_CONDA_FORGE := --yes --quiet --override-channels --channel conda-forge
+packages = $(shell sed -n "/^dependencies:/,\$$ s/^  - \(.*\)/'\1'/p" $(1))
 ENVIRONMENT := .conda/.environment
 INSTALLED := .conda/.installed
 SYSTEM := $(shell uname -sm | tr ' ' -)
@@ -16,9 +18,9 @@ setup: $(INSTALLED) $(LEAN)
 $(ENVIRONMENT): environment.yml
 	@test -n "$(CONDA)" || { echo "evalkit needs micromamba, mamba or conda on PATH. Install one: https://conda-forge.org/download/" >&2; exit 1; }
 	rm -rf .conda
-	$(CREATE) --prefix "$(PREFIX)" --file environment.yml
+	$(CONDA) create $(FROM_CONDA_FORGE) --prefix "$(PREFIX)" $(call packages,environment.yml)
 ifneq ($(filter Linux-%,$(SYSTEM)),)
-	-$(CONDA) install --yes --quiet --prefix "$(PREFIX)" --override-channels --channel conda-forge libseccomp bubblewrap
+	-$(CONDA) install $(FROM_CONDA_FORGE) --prefix "$(PREFIX)" libseccomp bubblewrap
 endif
 	touch $@
 
@@ -29,7 +31,7 @@ $(INSTALLED): $(ENVIRONMENT) pyproject.toml
 
 .conda/.lean: environment-lean.yml $(ENVIRONMENT) | $(INSTALLED)
 	rm -rf .conda/lean
-	$(CREATE) --prefix "$(PREFIX)/lean" --file environment-lean.yml
+	$(CONDA) create $(FROM_CONDA_FORGE) --prefix "$(PREFIX)/lean" $(call packages,environment-lean.yml)
 	$(BIN)/evalkit setup
 	touch $@
 
