@@ -30,8 +30,8 @@ $(INSTALLED): $(ENVIRONMENT) pyproject.toml
 	touch $@
 
 .conda/.lean: environment-lean.yml $(ENVIRONMENT) | $(INSTALLED)
-	rm -rf .conda/lean
-	$(CONDA) create $(FROM_CONDA_FORGE) --prefix "$(PREFIX)/lean" $(call packages,environment-lean.yml)
+	rm -rf .conda/opt/lean
+	$(CONDA) create $(FROM_CONDA_FORGE) --prefix "$(PREFIX)/opt/lean" $(call packages,environment-lean.yml)
 	$(BIN)/evalkit setup
 	touch $@
 

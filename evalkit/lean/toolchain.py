@@ -160,7 +160,9 @@ def _compile(sources: list[Path], c_sources: list[Path], folder: Path, *, link: 
 
 
 def _find_lean() -> str | None:
-    folders = os.pathsep.join(str(in_environment(path).parent) for path in ("lean/bin/lean", "bin/lean"))
+    # conda refuses an environment directly inside another, which micromamba allows.
+    places = ("opt/lean/bin/lean", "lean/bin/lean", "bin/lean")
+    folders = os.pathsep.join(str(in_environment(path).parent) for path in places)
     return shutil.which("lean", path=folders) or _lean_on_path()
 
 
