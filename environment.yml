@@ -24,10 +24,12 @@ dependencies:
   - pydantic>=2.14
   - pythonnet>=3.0.5
   - scipy>=1.18
+  - starlette>=1.6
   - statsmodels>=0.15
   - tenacity>=9.2
   - tomli-w>=1.2
   - tqdm>=4.70
+  - uvicorn>=0.54
   # the notebooks, and a cluster
   - ipykernel>=7.4
   - ipython>=9.17

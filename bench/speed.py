@@ -21,6 +21,7 @@ from random import Random
 import psutil
 
 from bench import cold
+from bench.serving import CLIENTS, served_and_local
 from bench.turns import measure
 from evalkit import Grader, Run, Task, load_suite
 from evalkit.dafny import toolchain
@@ -165,7 +166,20 @@ def turns(scratch: Path) -> None:
         show(f"Resuming 16 and 160 turns, {name}", measured, after <= 11 * before)
 
 
-PARTS = {part.__name__: part for part in (recorded, programs, scale, turns, soak, lean)}
+def serving(scratch: Path) -> None:
+    served, local = served_and_local(scratch, seconds=300)
+    differing = sum(served.verdicts[number] != local.verdicts.get(number) for number in served.verdicts)
+    counts = f"{len(served.verdicts):,} verdicts; {served.lost} lost, {differing} unlike the local one"
+    show(f"{CLIENTS} clients for five minutes, a worker killed", counts, not (served.lost or differing))
+    first, second = (max(half) / 1e6 for half in (served.memory[:150], served.memory[150:]))
+    show(
+        "The server's memory", f"{first:.0f} MB in the first half, {second:.0f} MB in the second", second <= 1.1 * first
+    )
+    ours, theirs = (len(one.verdicts) / one.seconds for one in (served, local))
+    show("Its throughput", f"{ours:.1f} a second; in process {theirs:.1f}; {ours / theirs:.0%}", ours >= 0.9 * theirs)
+
+
+PARTS = {part.__name__: part for part in (recorded, programs, scale, turns, soak, serving, lean)}
 
 
 def main() -> None:

@@ -23,6 +23,8 @@ from .grading.grader import Grader as Grader
 from .grid.dry_run import dry_run as dry_run
 from .grid.rescore import rescore as rescore
 from .grid.run import run as run
+from .grid.training import RewardFunction as RewardFunction
+from .grid.training import prompt_for as prompt_for
 from .models.model import Model as Model
 from .models.reply import Reply as Reply
 from .store.runs import Run as Run

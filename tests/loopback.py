@@ -26,6 +26,8 @@ class Answer:
     reasoning: str = ""
     stop: str | None = None
     refusal: str = ""
+    calls: tuple = ()
+    """Calls to tools: each a name and its arguments, as text."""
     fault: str | None = None
     """Halfway, `cut` drops the connection, `eof` ends it cleanly and `event` sends an error. `late` cuts at the end."""
 
@@ -237,7 +239,18 @@ def anthropic_events(answer):
                 {"type": "content_block_delta", "index": index, "delta": {"type": f"{kind}_delta", kind: half}}
             )
         events.append({"type": "content_block_stop", "index": index})
-    delta = {"delta": {"stop_reason": answer.stop or "end_turn"}, "usage": {"output_tokens": OUTPUT_TOKENS}}
+        if kind == "thinking" and text:
+            signature = {"type": "signature_delta", "signature": f"signed {text}"}
+            events.insert(-1, {"type": "content_block_delta", "index": index, "delta": signature})
+    for index, (name, arguments) in enumerate(answer.calls, 2):
+        block = {"type": "tool_use", "id": f"toolu_{index}", "name": name, "input": {}}
+        events.append({"type": "content_block_start", "index": index, "content_block": block})
+        for half in halves(arguments):
+            delta = {"type": "input_json_delta", "partial_json": half}
+            events.append({"type": "content_block_delta", "index": index, "delta": delta})
+        events.append({"type": "content_block_stop", "index": index})
+    stop = answer.stop or ("tool_use" if answer.calls else "end_turn")
+    delta = {"delta": {"stop_reason": stop}, "usage": {"output_tokens": OUTPUT_TOKENS}}
     return events[:-2], [*events[-2:], {"type": "message_delta", **delta}, {"type": "message_stop"}]
 
 
@@ -250,7 +263,12 @@ def openai_events(answer, path):
     usage = {"choices": [], "usage": {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}}
     opening = [chunk({"role": "assistant", "content": None, **thought}), chunk({"content": first})]
     rest = chunk({"content": second, "refusal": answer.refusal or None})
-    return opening, [rest, chunk({}, answer.stop or "stop"), usage, "[DONE]"]
+    calls = []
+    for index, (name, arguments) in enumerate(answer.calls):
+        calls.append({"index": index, "id": f"call_{index}", "type": "function", "function": {"name": name}})
+        calls += [{"index": index, "function": {"arguments": half}} for half in halves(arguments)]
+    stop = answer.stop or ("tool_calls" if calls else "stop")
+    return opening, [rest, *(chunk({"tool_calls": [call]}) for call in calls), chunk({}, stop), usage, "[DONE]"]
 
 
 @pytest.fixture
@@ -276,6 +294,11 @@ def go(server, tmp_path):
         return call("core", models, **{"problems": ["p2_max"], "out": tmp_path / "run", "progress": False} | settings)
 
     return run
+
+
+def verifying(*programs, **more):
+    """An answer that sends each program to the tool."""
+    return Answer("", calls=tuple(("verify", json.dumps({"program": program})) for program in programs), **more)
 
 
 def rows(folder, name):

@@ -12,7 +12,7 @@ from importlib.metadata import packages_distributions
 
 import psutil
 import pytest
-from conftest import HALF, ROOT
+from conftest import HALF, ROOT, marked
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
@@ -170,3 +170,9 @@ def test_the_environment_has_the_same_floors_and_nothing_that_is_only_for_linux(
     floors = {canonicalize_name(name.removesuffix("-base")): floor for name, floor in listed}
     assert declared().items() <= floors.items()
     assert (all(floors.values()), {"bubblewrap", "libseccomp"} & floors.keys()) == (True, set())
+
+
+def test_running_out_of_memory_under_a_tight_limit_is_not_the_replys_failure(half, monkeypatch):
+    monkeypatch.setattr("evalkit.workers.address_space.limit", lambda: 4 * 10**9)
+    verdict = Grader(cache=False).grade(half("code"), marked(code="  if n = 2 then 1 <<< (n * 10 ^ 30) else n / 2"))
+    assert (verdict.reward(), "`ulimit -v` allows 4.0 GB" in verdict.diagnostics[0].message) == (None, True)

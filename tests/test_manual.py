@@ -17,8 +17,8 @@ from evalkit.cli.parser import parser
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)")
-# These need a cluster or a fresh install. test_cluster.py and `make test-package` run their like.
-ELSEWHERE = ("--scheduler", "dask_jobqueue", "evalkit setup")
+# These need a cluster, a port or a fresh install. tests/grading/ and `make test-package` run their like.
+ELSEWHERE = ("--scheduler", "dask_jobqueue", "evalkit setup", "evalkit serve")
 SMALLER = {"generate": ["--level", "1", "--n", "1"]}
 GCD = "method Gcd(a: nat) returns (r: nat) ensures r == a { r := 0; while r < a invariant r <= a { r := r + 1; } }"
 

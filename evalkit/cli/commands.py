@@ -83,6 +83,20 @@ def check(options: Namespace) -> int:
     return 0 if (verdict.strict if options.strict else verdict.passed) else 1
 
 
+def serve(options: Namespace) -> int:
+    from evalkit.cli.training import serve
+
+    serve(options, _grader(options))
+    return 0
+
+
+def export(options: Namespace) -> int:
+    from evalkit.cli.training import export
+
+    export(options, _grader(options))
+    return 0
+
+
 def strip(options: Namespace) -> int:
     print(_one_task(options, options.file, evalkit.Grader()).text, end="")
     return 0

@@ -9,7 +9,8 @@ from evalkit.grading.languages import LANGUAGES
 from evalkit.models.endpoint import scrub
 
 MODELS = (
-    "oracle, none, search, anthropic:M, openai:M, deepseek:M, vllm:M@URL, openai:M@URL, "
+    "oracle, none, search, anthropic:M, openai:M, deepseek:M, vllm:M@URL, openai:M@URL, command:CMD, "
+    "python:MODULE:FUNCTION, "
     """or JSON such as '{"model": "openai:M", "label": "cold", "temperature": 0}'"""
 )
 
@@ -78,6 +79,18 @@ def parser() -> Parser:
     _add_posing_flags(check, suite=True)
     _add_grading_flags(check)
 
+    serve = command("serve", "serve verdicts and rewards over HTTP")
+    _add_task_flags(serve)
+    serve.add_argument("--host", default="127.0.0.1", help="any but loopback needs EVALKIT_TOKEN (default: 127.0.0.1)")
+    serve.add_argument("--port", type=int, default=8000, metavar="N", help="default: 8000; 0 takes a free one")
+    _add_grading_flags(serve)
+
+    export = command("export", "write a suite's prompts, or runs' distinct verified replies, as chats in JSON Lines")
+    export.add_argument("folders", nargs="*", metavar="DIR", help="run folders, in place of --suite")
+    _add_task_flags(export)
+    export.add_argument("--out", required=True, metavar="FILE", help="a new file")
+    _add_grading_flags(export)
+
     strip = command("strip", "print a file as it would be posed")
     strip.add_argument("file", metavar="FILE")
     _add_posing_flags(strip, comments=True)
@@ -136,6 +149,13 @@ def _add_posing_flags(command: ArgumentParser, *, suite: bool = False, comments:
         command.add_argument("--comments", action="store_true", help="keep the comments, which can give proofs away")
 
 
+def _add_task_flags(command: ArgumentParser) -> None:
+    _add_posing_flags(command, suite=True, comments=True)
+    command.add_argument("--problems", nargs="+", metavar="T", help="default: all")
+    _add_subset_flags(command)
+    command.add_argument("--prompt", default="base", metavar="P", help="a built-in name or a file (default: base)")
+
+
 def _add_language_flag(command: ArgumentParser) -> None:
     command.add_argument("--language", choices=list(LANGUAGES), help="for a suite that has both")
 
@@ -162,6 +182,15 @@ def _add_model_flags(command: ArgumentParser) -> None:
     add("--key-variable", metavar="NAME", help="the environment variable with the key for a model's own address")
     add("--batch", action=BooleanOptionalAction, help="use Anthropic's Message Batches, at half price")
     add("--prices", type=float, nargs=2, metavar=("IN", "OUT"), help="for a million input and output tokens")
+    add("--cached-input-price", type=float, metavar="P", help="for a million input tokens read from the cache")
+    add = command.add_argument_group("agents").add_argument
+    add("--agent", action="store_true", default=None, help="give each provider's model the verifier as a tool")
+    add("--max-steps", type=int, metavar="N", help="the calls to the model for one sample (default: 20)")
+    add("--max-total-tokens", type=int, metavar="N", help="no step starts once a sample has used this many")
+    add("--max-cost", type=float, metavar="AMOUNT", help="no step starts once a sample has cost this much")
+    add("--time-limit", type=float, metavar="SECONDS", help="for a command, on one task (default: 1800)")
+    add("--readable", nargs="+", metavar="PATH", help="what else a command may read")
+    add("--writable", nargs="+", metavar="PATH", help="where else a command may write")
     add = command.add_argument_group("calls").add_argument
     add("--dry-run", action="store_true", help="show the calls still to make, a prompt and the worst-case cost")
     add("--budget", type=float, metavar="AMOUNT", help="the most that the folder may cost")

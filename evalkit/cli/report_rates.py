@@ -1,12 +1,22 @@
 """The tables of rates in a report."""
 
 from collections.abc import Iterator, Sequence
+from math import isinf, isnan
 
 import pandas as pd
 
 from evalkit import jobs
-from evalkit.stats import category_counts, pass_at_k, pass_rates, relation_rates, stage_rates, within_turns
-from evalkit.stats.samples import turn_limits
+from evalkit.stats import (
+    category_counts,
+    cost_per_solved,
+    outcomes,
+    pass_at_k,
+    pass_rates,
+    relation_rates,
+    stage_rates,
+    within_turns,
+)
+from evalkit.stats.samples import group_by, turn_limits
 
 type Views = dict[str, pd.DataFrame]
 """The verdicts behind each column of rates, by its heading."""
@@ -32,6 +42,8 @@ def rate_tables(verdicts: pd.DataFrame, by: Sequence[str]) -> Iterator[str]:
     if limits.max() > 1 and verdicts["turns"].isna().any():
         yield "Replies from a file state no limit on turns, so it is taken to be the most that any took."
     yield category_counts(verdicts, groups).to_string(index=False)
+    if "turn" not in groups and (verdicts["steps"].gt(1).any() or verdicts["output_tokens"].notna().any()):
+        yield "Spend, as means for one sample:\n\n" + _spend_table(verdicts, groups)
     yield from _part_tables(verdicts, groups, f"Of each sample's best turn, {within}:\n\n" if within else "")
     most = int(verdicts.groupby(["run", "task", "model", "prompt"])["sample"].nunique().max())
     ks = sorted({1, min(5, most), most})
@@ -54,6 +66,24 @@ def _pass_table(views: Views, groups: list[str]) -> str:
         table = pd.concat([table, last["strict"], _as_text(last, "strict_").rename("strict rate")], axis=1)
     table["undecided"] = last["undecided"]
     return (table.assign(**{"cut off": last["cut_off"]}) if last["cut_off"].any() else table).to_string(index=False)
+
+
+def _spend_table(verdicts: pd.DataFrame, groups: list[str]) -> str:
+    samples = outcomes(verdicts)
+    answered = samples[samples["steps"] > 0]
+    table = group_by(answered, groups)[["steps", "input_tokens", "output_tokens", "cost"]].mean().astype(float)
+    priced = group_by(answered, groups).filter(lambda rows: rows["cost"].notna().all() and rows["cost"].any())
+    table = table.reset_index()
+    if len(priced):
+        each = cost_per_solved(priced, groups)
+        cells = [
+            "none solved" if isinf(one) else f"{one:.4g}" + ("" if isnan(low + high) else f" [{low:.4g}, {high:.4g}]")
+            for one, low, high in each[["per_solved", "low", "high"]].to_numpy()
+        ]
+        table = table.merge(each[groups].assign(**{"for a solved task": cells}), on=groups, how="left")
+    formats = {"steps": "{:.1f}", "input_tokens": "{:,.0f}", "output_tokens": "{:,.0f}", "cost": "{:.4g}"}
+    texts = {name: table[name].map(form.format, na_action="ignore") for name, form in formats.items()}
+    return table.assign(**texts).to_string(index=False, na_rep="-")
 
 
 def _part_tables(verdicts: pd.DataFrame, groups: list[str], heading: str) -> Iterator[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from evalkit import jobs
-from evalkit.dafny import code, disproof, posing, spec, steps, strip, toolchain
+from evalkit.dafny import code, disproof, posing, revising, spec, steps, strip, toolchain
 from evalkit.dafny.hidden import Hidden, hidden_of
 from evalkit.dafny.pipeline import examine
 from evalkit.dafny.workbench import workbench
@@ -131,6 +131,16 @@ def task_alone(engine: Engine, task: Task) -> tuple[Task, str]:
         return pose_stage(engine, task, part, jobs.NOTHING_WRITTEN), fenced(task.source, "dafny")
     return pose(engine, replace(task, job="proof", strip="nothing"), Marks(find_holes=False)), fenced(
         task.source, "dafny"
+    )
+
+
+def resource_limit(engine: Engine) -> int:
+    return engine.rlimit
+
+
+def revise(engine: Engine, task: Task, earlier: str, changes: str) -> str:
+    return str(
+        engine.call(steps.start, revising.revise, steps.flags_of(task, engine.rlimit), task.text, earlier, changes)
     )
 
 

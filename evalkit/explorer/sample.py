@@ -1,6 +1,8 @@
 """One sample as a page: for each turn and stage, what was asked, what came back, and what became of it."""
 
+import json
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -9,11 +11,12 @@ from evalkit.display import render
 from evalkit.display.listing import Listing, listing, listing_of_additions
 from evalkit.errors import InputError
 from evalkit.grading.languages import language_named
-from evalkit.models.reply import Messages
+from evalkit.models.prices import cost
+from evalkit.models.reply import Message, Messages
 from evalkit.store.history import History
 from evalkit.store.index import index_of
-from evalkit.store.reading import read_openings
-from evalkit.store.rows import Key, ReplyRow
+from evalkit.store.reading import read_openings, steps_by_call
+from evalkit.store.rows import Key, ReplyRow, key_of
 from evalkit.store.runs import Run
 from evalkit.task import Task
 from evalkit.verdict import Category, Diagnostic, Verdict, from_record
@@ -42,6 +45,8 @@ class Step(NamedTuple):
     text: Listing
     unplaced: list[Diagnostic]
     differences: list[Difference]
+    transcript: list[tuple[str, str]]
+    """What an agent said and was told, each under a heading."""
 
 
 class Turn(NamedTuple):
@@ -57,18 +62,23 @@ class SamplePages:
         self.run = run
         self._verdicts = index_of(run.folder.absolute() / "verdicts.jsonl")
         self._replies = index_of(run.folder.absolute() / "replies.jsonl")
+        self._steps = index_of(run.folder.absolute() / "steps.jsonl")
         self._openings = read_openings(run.folder)
         for index in (self._verdicts, self._replies):
             index.refresh()  # A damaged file is named now, and the first click is as quick as any.
 
     def html(self, key: Key) -> str:
         """Return the page of the key's sample, with its turn unfolded."""
-        verdicts = {row["turn"]: from_record(row) for row in self._verdicts.rows(key)}
+        verdict_rows = {row["turn"]: row for row in self._verdicts.rows(key)}
+        verdicts = {turn: from_record(row) for turn, row in verdict_rows.items()}
         if key.turn not in verdicts:
             raise InputError(f"{self.run.folder} no longer has a verdict for {key.fields()}. Run the cell again.")
         task = self.run.tasks[key.task]
         turns = list(_build_turns(task, verdicts, self._replies_with_messages(key)))
         about = {"model": key.model, "prompt": key.prompt, "sample": str(key.sample), "run": self.run.folder}
+        prices = self.run.parameters.get("models", {}).get(key.model, {})
+        if spent := sum(cost(prices, row) or 0 for row in verdict_rows.values()):
+            about["cost"] = f"{spent:.4g}"
         return render("sample_page", about, task, turns, key.turn)
 
     def _replies_with_messages(self, key: Key) -> list[ReplyRow]:
@@ -76,7 +86,8 @@ class SamplePages:
         if any("opening" in row and row["opening"] not in self._openings for row in rows):
             self._openings = read_openings(self.run.folder)
         history = History(self._openings)
-        return [history.spelt_out(history.add(row)) for row in rows]
+        steps = steps_by_call(self._steps.rows(key))
+        return [history.spelt_out(history.add(row), steps.get(key_of(row), ())) for row in rows]
 
 
 def _build_turns(task: Task, verdicts: dict[int, Verdict], rows: list[ReplyRow]) -> Iterator[Turn]:
@@ -114,7 +125,20 @@ def _build_step(task: Task, verdict: Verdict | None, reply: ReplyRow | None, bef
         text=listing(text, diagnostics, at="reply_line"),
         unplaced=program.unplaced,
         differences=differences,
+        transcript=[part for message in (reply.get("transcript", []) if reply else []) for part in _parts_of(message)],
     )
+
+
+def _parts_of(message: Message) -> Iterator[tuple[str, str]]:
+    if message.get("reasoning"):
+        yield "reasoning", str(message["reasoning"])
+    if message.get("content"):
+        yield "verifier" if message.get("role") == "tool" else str(message.get("role", "")), str(message["content"])
+    for call in message.get("tool_calls") or ():
+        shown = str(call)
+        with suppress(ValueError, KeyError, TypeError):
+            shown = str(json.loads(call["arguments"])["program"])
+        yield "sent to the verifier", shown
 
 
 def _messages_sent(reply: ReplyRow | None) -> Messages:

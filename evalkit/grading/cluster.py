@@ -1,25 +1,30 @@
 """Grade on Dask. A task carries all its files, so the workers share no disk, and each keeps its own verifier warm.
 
-Only grading is sent: Dask runs a task again when a worker dies, which is harmless here and would pay
-twice for a model's reply.
+Only the verifier's work is sent: Dask runs a task again when a worker dies, which is harmless here and would pay
+twice for a model's reply. This machine needs no verifier. If it has one, the workers must have the same.
 """
 
+import os
+import pickle
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from functools import cache
+from typing import Any
 
 from distributed import Client, KilledWorker, get_worker
 
 from evalkit.errors import InputError, ToolchainError
 from evalkit.grading import local
-from evalkit.grading.languages import LANGUAGES, language_named
+from evalkit.grading.languages import LANGUAGES
 from evalkit.notices import tell
 from evalkit.task import Task
 from evalkit.verdict import Category, Verdict, new_failure
 from evalkit.workers import confinement
 from evalkit.workers.engine import Engine, Limits, code_digest
+from evalkit.workers.pool import WorkerLostError
 
 CONNECT_SECONDS = 10
 LOOK_SECONDS = 2
@@ -34,27 +39,40 @@ _engine = cache(Engine)
 
 class Cluster:
     def __init__(self, scheduler: str | Client) -> None:
-        try:
-            if not isinstance(scheduler, Client):
-                scheduler = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
-        except (OSError, ValueError, TypeError) as error:
-            raise InputError(f"no Dask scheduler answers at {scheduler}: {error}") from None
-        self._client, here = scheduler, _installed_versions()
+        self._connect(scheduler)
+        self.address = str(getattr(self._client.scheduler, "address", scheduler))
+        here = _installed_versions()
         for address, found in self._client.run(_installed_versions, on_error="return").items():
             if isinstance(found, Exception):
                 raise ToolchainError(f"the Dask worker {address} cannot grade: {found}")
             # A worker may lack a language. It is refused only when it is given a task in that language.
             _require_same(address, found, {tool: here[tool] for tool in here if tool in found})
+        self._versions: dict[tuple[str, str | None], Versions] = {}
         self._threads: int | None = None
-        self._next_look, self._looking = 0.0, threading.Lock()
+        self._next_look = 0.0
         self.width()
+
+    def _connect(self, scheduler: str | Client) -> None:
+        try:
+            if not isinstance(scheduler, Client):
+                scheduler = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError, TypeError) as error:
+            raise InputError(f"no Dask scheduler answers at {scheduler}: {error}") from None
+        self._connection, self._process, self._looking = scheduler, os.getpid(), threading.Lock()
+
+    @property
+    def _client(self) -> Client:
+        if self._process != os.getpid():  # A forked child has none of its parent's threads.
+            self._connect(self.address)
+        return self._connection
 
     def width(self) -> int:
         """Return how many threads to queue work for. Say so when the cluster has come to have no workers."""
+        client = self._client
         with self._looking, suppress(OSError):  # A lost scheduler is reported by the calls that wait for it.
             if time.monotonic() >= self._next_look:
                 self._next_look = time.monotonic() + LOOK_SECONDS
-                had, self._threads = self._threads, sum(self._client.nthreads().values())
+                had, self._threads = self._threads, sum(client.nthreads().values())
                 if had != 0 and not self._threads:
                     tell("The Dask cluster has no workers. Grading waits for one to join, and is safe to interrupt.")
         return max(self._threads or 0, MIN_WIDTH)
@@ -64,34 +82,56 @@ class Cluster:
             if isinstance(found, Exception):
                 raise confinement.NoSandboxError(f"on the Dask worker {address}, {found}")
 
+    def versions(self, engine: Engine, task: Task) -> Versions:
+        """Return the versions that every worker must have: this machine's, or else those of the first to be asked."""
+        if (key := (task.language, engine.lake)) not in self._versions:
+            try:
+                found = local.versions(engine, task)
+            except ToolchainError:
+                found = self._submit(local.versions, engine, task, (), {})
+            self._versions.setdefault(key, found)
+        return self._versions[key]
+
+    def call[T](self, function: Callable[..., T], engine: Engine, task: Task, *arguments: object) -> T:
+        """Return the result of one of local.py's functions, from a worker."""
+        result: T = self._submit(function, engine, task, arguments, self.versions(engine, task))
+        return result
+
     def grade_stage(self, engine: Engine, task: Task, reply: str, truncated: bool) -> Verdict:
-        # Dask's own messages cannot hold the lone surrogates that a reply may.
-        arguments = task, reply.encode(errors="surrogatepass"), truncated, engine.limits, _versions_for(task, engine)
         try:
-            future = self._client.submit(_grade_on_worker, *arguments, pure=False)
+            return self.call(_grade_with_cache, engine, task, reply, truncated)
+        except WorkerLostError as lost:
+            return new_failure(Category.VERIFIER_ERROR, str(lost))
+
+    def _submit(
+        self, function: Callable[..., Any], engine: Engine, task: Task, arguments: tuple[object, ...], tools: Versions
+    ) -> Any:
+        # Dask's own messages cannot hold the lone surrogates that a reply may.
+        work = pickle.dumps((function, engine.limits, task, arguments))
+        try:
+            future = self._client.submit(_on_worker, work, tools | {"evalkit code": code_digest()}, pure=False)
             while True:
                 with suppress(TimeoutError):
-                    verdict: Verdict = future.result(LOOK_SECONDS)
-                    return verdict
+                    return pickle.loads(future.result(LOOK_SECONDS))
                 if future.status == "error":
                     raise future.exception()
                 self.width()
         except KilledWorker:
-            return new_failure(Category.VERIFIER_ERROR, "every Dask worker that was given this reply died")
+            raise WorkerLostError("every Dask worker that was given this work died") from None
         except (CancelledError, OSError) as error:
             raise ToolchainError(f"the Dask scheduler was lost ({error}). Run again to resume.") from None
 
 
-def _grade_on_worker(task: Task, reply: bytes, truncated: bool, limits: Limits, expected: Versions) -> Verdict:
+def _on_worker(work: bytes, expected: Versions) -> bytes:
     """Check the versions again first, since this worker may have joined after the cluster was checked."""
-    worker = get_worker()
+    worker, (function, limits, task, arguments) = get_worker(), pickle.loads(work)
     engine = _engine(worker.state.nthreads, limits)
-    _require_same(worker.address, _versions_for(task, engine), expected)
-    return local.recall_or_compute(local.grade_stage, engine, task, reply.decode(errors="surrogatepass"), truncated)
+    _require_same(worker.address, local.versions(engine, task) | {"evalkit code": code_digest()}, expected)
+    return pickle.dumps(function(engine, task, *arguments))
 
 
-def _versions_for(task: Task, engine: Engine) -> Versions:
-    return language_named(task.language).grading.versions(engine) | {"evalkit code": code_digest()}
+def _grade_with_cache(engine: Engine, task: Task, reply: str, truncated: bool) -> Verdict:
+    return local.recall_or_compute(local.grade_stage, local.versions(engine, task), engine, task, reply, truncated)
 
 
 def _installed_versions() -> Versions:

@@ -142,5 +142,11 @@ class Grading(Protocol):
     def example(self, task: Task, number: int) -> str:
         """Return a worked example of the stage that the task poses, for a prompt."""
 
+    def resource_limit(self, engine: Engine) -> int:
+        """Return the limit on one proof, in the units of a verdict's `resource_count`."""
+
+    def revise(self, engine: Engine, task: Task, earlier: str, changes: str) -> str:
+        """Return the program that an agent means when, after `earlier`, it sends only the declarations that changed."""
+
     def tokens(self, engine: Engine, text: str) -> list[str]:
         """Split a text into its tokens, without its comments."""

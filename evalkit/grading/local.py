@@ -1,4 +1,7 @@
-"""Grade and pose one stage on this machine's workers, with every failure given its owner."""
+"""The work that needs a verifier, on this machine's workers, with every failure given its owner.
+
+Each function takes an engine and a task first, so that a cluster can run it in the same way.
+"""
 
 from collections.abc import Callable
 
@@ -6,18 +9,21 @@ from evalkit import jobs
 from evalkit.fences import fenced
 from evalkit.grading import owners
 from evalkit.grading.languages import language_named
+from evalkit.jobs.marks import Marks
 from evalkit.jobs.stages import NoAnswerError
 from evalkit.task import Task, digest
-from evalkit.verdict import RELATIONS, UNDECIDED, Verdict, from_record, to_record
+from evalkit.verdict import RELATIONS, UNDECIDED, Category, Verdict, from_record, new_failure, to_record
+from evalkit.workers import address_space
 from evalkit.workers.engine import Engine, code_digest
 from evalkit.workers.pool import WorkerLostError
 
 type Compute = Callable[[Engine, Task, str, bool], Verdict]
 
 
-def recall_or_compute(compute: Compute, engine: Engine, task: Task, reply: str, truncated: bool) -> Verdict:
+def recall_or_compute(
+    compute: Compute, tools: dict[str, str], engine: Engine, task: Task, reply: str, truncated: bool
+) -> Verdict:
     """Return the cached verdict, or else that of `compute`, which is cached unless it says nothing of the reply."""
-    tools = language_named(task.language).grading.versions(engine)
     key = digest("verdict", code_digest(), tools, engine.rlimit, task.hash, reply, truncated)
     # A verdict that met a backstop holds only under the same one.
     key_at_this_wall = digest(key, float(engine.wall))
@@ -30,6 +36,21 @@ def recall_or_compute(compute: Compute, engine: Engine, task: Task, reply: str, 
         return verdict
 
 
+def versions(engine: Engine, task: Task) -> dict[str, str]:
+    return language_named(task.language).grading.versions(engine)
+
+
+def pose(engine: Engine, task: Task, marks: Marks, comments: bool) -> Task:
+    return language_named(task.language).grading.pose(engine, task, marks, comments=comments)
+
+
+def revise(engine: Engine, task: Task, earlier: str, changes: str) -> str:
+    try:
+        return language_named(task.language).grading.revise(engine, task, earlier, changes)
+    except WorkerLostError:
+        return changes  # Grading them will say whose failure that is.
+
+
 def grade_stage(engine: Engine, task: Task, reply: str, truncated: bool) -> Verdict:
     language = language_named(task.language).grading
 
@@ -37,6 +58,8 @@ def grade_stage(engine: Engine, task: Task, reply: str, truncated: bool) -> Verd
         verdict = language.grade(engine, task, reply, truncated)
         if verdict.category in UNDECIDED:
             raise WorkerLostError(verdict.diagnostics[0].message)
+        if verdict.category is Category.TIMEOUT and address_space.is_tight() and "memory" in str(verdict.diagnostics):
+            return new_failure(Category.VERIFIER_ERROR, f"{verdict.diagnostics[0].message}.{address_space.advice()}")
         return verdict
 
     try:

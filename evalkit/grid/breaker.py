@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from evalkit.models.failures import GenerationError
+from evalkit.models.failures import GenerationError, TooLongError
 from evalkit.models.retries import StoppedError
 
 MAX_FAILURES = 50
@@ -28,8 +28,11 @@ class Breaker:
         return self.failures >= MAX_FAILURES * (1 + self.retries if self._has_answered else 1)
 
     @contextmanager
-    def attempt(self) -> Iterator[None]:
-        """Wait until another attempt may be made, and count its outcome. Raise StoppedError if none ever may."""
+    def attempt(self, *, may_outgrow: bool) -> Iterator[None]:
+        """Wait until another attempt may be made, and count its outcome. Raise StoppedError if none ever may.
+
+        If its conversation `may_outgrow` the context window, that is no failure.
+        """
         with self._changed:
             self._changed.wait_for(lambda: self._has_room() or not self._in_flight)
             if self.is_tripped:
@@ -41,7 +44,8 @@ class Breaker:
                 self._has_answered, self.failures = True, 0
         except GenerationError as error:
             with self._changed:
-                self.failures, self.last_cause = self.failures + 1, str(error)
+                if not (may_outgrow and isinstance(error, TooLongError)):
+                    self.failures, self.last_cause = self.failures + 1, str(error)
             raise
         finally:
             with self._changed:

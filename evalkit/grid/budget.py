@@ -1,10 +1,19 @@
 """The limit on what a run folder may cost. A call's worst case is set aside before it is made."""
 
 import threading
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 
 
 class OverBudgetError(Exception):
     """The call might cost more than is left, so it was not made."""
+
+
+@dataclass
+class Charge:
+    amount: float
 
 
 class Budget:
@@ -15,6 +24,33 @@ class Budget:
         self.exhausted = False
         self._held: list[float] = []
         self._changed = threading.Condition()
+        self._dearest: dict[str, float] = {}
+        self._first_calls = defaultdict[str, threading.Lock](threading.Lock)
+
+    def note_cost(self, label: str, amount: float) -> None:
+        self._dearest[label] = max(amount, self._dearest.get(label, 0.0))
+
+    @contextmanager
+    def holding(self, bound: float, label: str | None, *, alone: bool) -> Iterator[Charge]:
+        """Set a call's worst case aside, and count the charge afterwards: that worst case, unless it is changed.
+
+        The user's own code may overspend its bound, so for its `label` the dearest call so far is set aside if that is
+        more. If its bound is only a guess, its calls go `alone` until one has shown what they cost.
+        """
+        with ExitStack() as stack:
+            if label and alone and self.limit is not None:
+                stack.enter_context(self._first_calls[label])
+                if label in self._dearest:
+                    stack.close()
+            reserved = max(bound, self._dearest.get(label or "", 0.0))
+            self.reserve(reserved)
+            charge = Charge(reserved)
+            try:
+                yield charge
+                if label:
+                    self.note_cost(label, charge.amount)
+            finally:
+                self.settle(reserved, charge.amount)
 
     def reserve(self, amount: float) -> None:
         """Set an amount aside. Calls in flight seldom cost their worst, so this waits for them before giving up."""

@@ -47,6 +47,7 @@ def make_plan(settings: Settings, contents: Contents) -> Plan:
         budget=stored.get("budget") if settings.budget is None else settings.budget,
         replace=replaced,
         selection=selection,
+        suite_folders=_folders_of(settings.suite),
         concurrency=settings.concurrency,
         retries=settings.retries,
         grader=grader,
@@ -65,6 +66,13 @@ def choose_tasks(settings: Settings, contents: Contents, grader: Grader) -> tupl
     if isinstance(settings.suite, str | os.PathLike):
         return _tasks_of_suite(settings.suite, settings, contents, grader)
     return _posed_tasks(settings.suite, settings, contents), {}
+
+
+def _folders_of(suite: object) -> list[Path]:
+    """Return a suite's folder, or the one that its file is in. A built-in suite's is always kept from a command."""
+    if not isinstance(suite, str | os.PathLike) or not (path := Path(suite)).exists():
+        return []
+    return [path if path.is_dir() else path.parent]
 
 
 def _tasks_of_suite(
@@ -135,7 +143,11 @@ def _with_limit(model: Model, contents: Contents) -> Model:
     if model.max_tokens == model._limit:
         return model
     before = models_by_label(contents.parameters).get(model.label, {})
-    calls = [*contents.replies.values(), *(call for batch in contents.open_batches for call in batch["calls"])]
+    calls = [
+        *contents.replies.values(),
+        *(step for steps in contents.steps.values() for step in steps),
+        *(call for batch in contents.open_batches for call in batch["calls"]),
+    ]
     has_run = before.get("model") == model.model and any(caller_of(call) == model.label for call in calls)
     return replace(model, max_tokens=before.get("max_tokens", model._limit) if has_run else model._limit)
 

@@ -1,6 +1,6 @@
 """Say what a run would ask for, and the most that it could cost. Nothing is called or written, and no key is needed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,8 +13,9 @@ from evalkit.grid.choices import make_plan
 from evalkit.grid.plan import Plan
 from evalkit.grid.progress import Progress
 from evalkit.grid.settings import Settings, require_known
+from evalkit.models.agent import TOOL_TOKENS
 from evalkit.models.model import ModelLike, is_baseline
-from evalkit.models.prices import cost, most_tokens
+from evalkit.models.prices import Description, cost, most_tokens
 from evalkit.store.contents import Contents
 from evalkit.store.resume import check_and_merge
 from evalkit.store.rows import Key, models_by_label
@@ -48,6 +49,14 @@ class Tokens(NamedTuple):
     output_tokens: int | None
 
 
+class Spend(NamedTuple):
+    calls: Any
+    input_tokens: Any
+    output_tokens: Any
+    cost: Any
+    """Any but the first may be None, for no bound."""
+
+
 def dry_run(
     suite: PathLike | PosedTasks | None = None,
     models: Iterable[ModelLike] | None = None,
@@ -68,18 +77,41 @@ def dry_run(
     plan = make_plan(chosen, stored)
     descriptions = models_by_label(check_and_merge(stored, plan.definition(), plan.replace).parameters)
     progress = Progress(plan, stored)
-    calls: dict[str, list[Tokens]] = {label: [] for label in plan.callers}
+    totals = {label: Spend(0, 0, 0, 0.0) for label in plan.callers}
     for sample in plan.samples():
         for key in progress.calls_left(sample):
-            calls[plan.caller(key).label].append(_worst_case(key, plan))
-    rows = []
-    for label, left in calls.items():
-        total = Tokens(_total([call.input_tokens for call in left]), _total([call.output_tokens for call in left]))
-        price = cost(descriptions[label], total._asdict() | {"batch": plan.callers[label].batch}) if left else 0.0
-        rows.append({"calls": len(left), **total._asdict(), "cost": price})
+            label = plan.caller(key).label
+            more = _worst_spend(key, plan, descriptions[label], len(stored.steps.get(key, ())))
+            totals[label] = Spend(*(_total([one, other]) for one, other in zip(totals[label], more, strict=True)))
     opening = plan.first_opening(next(plan.samples()))
     prompt = "\n\n".join(f"[{message['role']}]\n{message['content']}" for message in opening)
-    return Estimate(pd.DataFrame(rows, index=pd.Index(list(calls), name="model")).astype(COLUMNS), prompt)
+    return Estimate(pd.DataFrame(totals.values(), index=pd.Index(list(totals), name="model")).astype(COLUMNS), prompt)
+
+
+def _worst_spend(key: Key, plan: Plan, prices: Description, steps_taken: int) -> Spend:
+    """Return the most that the reply with this key may take: one call, or an agent's steps."""
+    model, first = plan.caller(key), _worst_case(key, plan)
+    steps = [first]
+    if model.agent:
+        growth = model.max_tokens and model.max_tokens + FEEDBACK_TOKENS
+        inputs = (
+            _total([first.input_tokens, TOOL_TOKENS, growth and at * growth])
+            for at in range(steps_taken, model._max_steps)
+        )
+        steps = [Tokens(count, model.max_tokens) for count in inputs]
+    written = (
+        step._asdict() | {"batch": model.batch, "cache_write_tokens": model.agent and step.input_tokens}
+        for step in steps
+    )
+    costs = [cost(prices, usage) for usage in written]
+    total = _total(costs)
+    if model.max_cost and steps:
+        # An agent may start one more step just short of its limit.
+        most = _total([model.max_cost, costs[-1]]) if model.agent else model.max_cost
+        total = min(total, most) if model.agent and total and most else most
+    return Spend(
+        len(steps), _total([one.input_tokens for one in steps]), _total([one.output_tokens for one in steps]), total
+    )
 
 
 def _worst_case(key: Key, plan: Plan) -> Tokens:
@@ -95,5 +127,5 @@ def _worst_case(key: Key, plan: Plan) -> Tokens:
     return Tokens(_total([opening, history]), model.max_tokens)
 
 
-def _total(counts: list[int | None]) -> int | None:
+def _total(counts: Sequence[Any]) -> Any:
     return None if None in counts else sum(filter(None, counts))

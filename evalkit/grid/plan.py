@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 from evalkit import jobs
@@ -10,7 +12,8 @@ from evalkit.errors import InputError, require_positive
 from evalkit.grading.grader import Grader
 from evalkit.grading.languages import language_named
 from evalkit.grid.prompts import Wording, find_prompt, opening_messages
-from evalkit.models.model import Model, describe, is_baseline
+from evalkit.models.feedback import Verifier
+from evalkit.models.model import Model, describe, takes_one_turn
 from evalkit.models.reply import Messages
 from evalkit.store.resume import Definition
 from evalkit.store.rows import Key, Parameters
@@ -34,6 +37,8 @@ class Plan:
     replace: tuple[str, ...]
     selection: dict[str, Any]
     """How the tasks were taken from their suite, for a resume that names it again."""
+    suite_folders: list[Path]
+    """Where the references are, if that is known."""
     concurrency: int
     retries: int
     grader: Grader
@@ -103,8 +108,9 @@ class Plan:
             yield Key(task, model, prompt, sample)
 
     def turns_of(self, sample: Key) -> Iterator[Key]:
-        """Yield the turns that a sample may take. A baseline reads no feedback, so it has one."""
-        turns = 1 if is_baseline(self.models[sample.model]) else self.turns
+        """Yield the turns that a sample may take."""
+        model = self.models[sample.model]
+        turns = 1 if takes_one_turn({"model": model.model, "agent": model.agent}) else self.turns
         return (sample._replace(turn=turn) for turn in range(turns))
 
     def calls_of(self, turn: Key) -> list[Key]:
@@ -119,6 +125,13 @@ class Plan:
         """Return whether another turn would have nothing to mend."""
         solved = verdict.strict if self.strict else verdict.passed
         return solved or verdict.category in NOTHING_TO_MEND
+
+    def verifier(self, posed: Task) -> Verifier:
+        """Return the verifier as an agent at work on this task, or stage, may use it."""
+        limit = language_named(posed.language).grading.resource_limit(self.grader.engine_for(posed))
+        return Verifier(
+            posed, partial(self.grader.grade, posed), partial(self.grader.revise, posed), self.is_final, limit
+        )
 
     def definition(self) -> Definition:
         """Return what the run folder is to record of this plan."""
@@ -137,5 +150,5 @@ def definition_of(command: str, tasks: dict[str, Task], grader: Grader, more: Pa
     """Return what a folder records of a command that grades these tasks. This is where a missing tool is refused."""
     task = next(iter(tasks.values()))
     parameters = {"command": command, "suite": task.suite, "job": task.job, "strip": task.strip, **grader.limits()}
-    tools, all_tools = grader.tool_versions(task), language_named(task.language).toolchain.versions()
+    tools, all_tools = grader.tool_versions(task), grader.all_tool_versions(task)
     return Definition(parameters | (more or {}), tasks, tools, all_tools)

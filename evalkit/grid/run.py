@@ -12,7 +12,6 @@ from evalkit.grid.sampler import Sampler
 from evalkit.grid.settings import Settings, takes_fields_of
 from evalkit.models.connect import connect
 from evalkit.models.failures import RejectedError
-from evalkit.models.model import is_baseline
 from evalkit.notices import tell
 from evalkit.store import resume
 from evalkit.store.contents import Contents
@@ -64,11 +63,10 @@ def fill_folder(settings: Settings, *, tell_failure: Callable[[str], None] = tel
     stored = Contents(Path(settings.out))
     plan = make_plan(settings, stored)
     merged, progress = resume.check_and_merge(stored, plan.definition(), plan.replace), Progress(plan, stored)
-    client_of = cache(lambda label: connect(plan.callers[label], plan.grader))
+    client_of = cache(lambda label: connect(plan.callers[label], plan.grader, [stored.folder, *plan.suite_folders]))
     for label in sorted(progress.models_left()):  # A model with nothing left to do needs no key.
         client_of(label)
-        if not is_baseline(plan.callers[label]):
-            plan.grader.require_sandbox(plan.task.language, plan.task.job)
+        plan.grader.require_sandbox(plan.task.language, plan.task.job)
     with writing(stored) as writer:
         not_asked_again = {sample_of(key) for key in stored.replies_aside if not plan.has(key)}
         moved = resume.record(writer, merged)

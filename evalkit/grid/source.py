@@ -97,6 +97,10 @@ def _without_defective(source: Source, suite: PathLike) -> Source:
 def _read_run(path: Path) -> Source:
     run, history = Run(path), History(reading.read_openings(path))
     replies = [PlacedReply(str(path), history.add(row)) for row in reading.read_replies(path)]
+    steps = reading.steps_by_call(reading.read_steps(path))
+    for _, row, _ in replies:
+        if key_of(row) in steps:  # A rescored folder has no steps to go on from, so its replies hold them.
+            row["transcript"] = history.spelt_out(row, steps[key_of(row)])["transcript"]
     latest = {key_of(row): row for row in reading.read_verdicts(path)}
     failed = sorted(key for key, row in latest.items() if row["category"] == Category.GENERATION_ERROR)
     # A turn that takes several calls can fail though it has replies. In any other, a reply came later.

@@ -8,8 +8,8 @@ from evalkit.errors import InputError, some_of, suggest
 from evalkit.fences import fenced
 from evalkit.files import read_text
 from evalkit.jobs.marks import NO_MARKS, Marks
-from evalkit.lean import grade_code, grade_contract, grade_proof, layout, posing, source, trusted
-from evalkit.lean.compiler import Compiler, RejectedTaskError, open_compiler, tool_versions
+from evalkit.lean import grade_code, grade_contract, grade_proof, layout, posing, revising, source, trusted
+from evalkit.lean.compiler import Compiler, RejectedTaskError, heartbeat_limit, open_compiler, tool_versions
 from evalkit.lean.missing import flag_missing_library
 from evalkit.lean.plain import grade as plain_grade
 from evalkit.lean.plain import posing as plain_posing
@@ -151,6 +151,15 @@ def example(task: Task, number: int) -> str:
         "A right answer:",
         fenced(answer, "lean"),
     )
+
+
+def resource_limit(engine: Engine) -> int:
+    return heartbeat_limit(engine)
+
+
+def revise(engine: Engine, task: Task, earlier: str, changes: str) -> str:
+    with open_compiler(engine) as compiler:
+        return revising.revise(compiler.split, task.text, earlier, changes)
 
 
 def tokens(engine: Engine, text: str) -> list[str]:

@@ -155,8 +155,28 @@ def _compile(sources: list[Path], c_sources: list[Path], folder: Path, *, link: 
         execute(tools / "lean", f"--root={source.parent}", source, *outputs, **settings)
     if link:
         # Nearly all of its time is spent in Lean's own library, so optimising it would only slow the set-up.
-        shared = ["-leanshared", "-lleanshared", f"-Wl,-rpath,{prefix() / 'lib/lean'}"]
-        execute(tools / "leanc", "-O0", "-DNDEBUG", "-o", folder / "driver", *c_files, *c_sources, *shared, **settings)
+        files: list[str | Path] = ["-O0", "-DNDEBUG", "-o", folder / "driver", *c_files, *c_sources]
+        execute(*_compiler(folder.parent), *files, "-lleanshared", f"-Wl,-rpath,{prefix() / 'lib/lean'}", **settings)
+
+
+def _compiler(scratch: Path) -> list[str | Path]:
+    """Return the command that compiles C against Lean's shared library.
+
+    conda-forge's `leanc` and gcc both split their own prefix at a space, so gcc is then given rules that escape it.
+    """
+    home = str(prefix())
+    if " " not in home or not (specs := next(prefix().glob("lib/gcc/*/*/conda.specs"), None)):
+        return [f"{home}/bin/leanc", "-leanshared"]
+    (scratch / "specs").write_text(specs.read_text().replace(home, home.replace(" ", "\\ ")))
+    linking = [f"-L{home}/lib/lean", f"-Wl,-rpath,{home}/lib", "-Wl,--allow-shlib-undefined", "-pthread"]
+    return [
+        f"{home}/bin/cc",
+        f"-specs={scratch / 'specs'}",
+        f"-I{home}/include",
+        "-fPIC",
+        "-ffp-contract=off",
+        *linking,
+    ]
 
 
 def _find_lean() -> str | None:

@@ -3,11 +3,14 @@
 import json
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import anthropic
 import httpx2
 
+from evalkit.models import tool_calls
+from evalkit.models.agent import TOOL
 from evalkit.models.claude import claude_named
 from evalkit.models.drafts import Draft, Json, add_anthropic
 from evalkit.models.endpoint import NO_KEY, Endpoint, origin
@@ -40,8 +43,15 @@ class Client:
             "stream": self.model.stream
         }
         api = self.sdk.messages.with_streaming_response
-        reception = Reception(lambda: api.create(**named, extra_body=body), add_anthropic, self.failures)
-        return reception.reply_within(self.model._seconds)
+        reception = Reception(
+            lambda: api.create(**named, extra_body=body), add_anthropic, self.failures, self.model.agent
+        )
+        reply = reception.reply_within(self.model._seconds)
+        return (
+            replace(reply, transcript=[tool_calls.read_anthropic(reception.draft.events)])
+            if self.model.agent
+            else reply
+        )
 
     def submit(self, requests: Mapping[str, Messages]) -> str:
         """Start a batch, and return its id."""
@@ -84,7 +94,7 @@ class Client:
     def _body(self, messages: Messages) -> Json:
         """Return the body of a request for these messages, with only the settings that the model has."""
         model = self.model
-        body = {
+        body: Json = {
             "model": model._name,
             "max_tokens": model.max_tokens,
             "system": "\n\n".join(one["content"] for one in messages if one["role"] == "system") or None,
@@ -94,6 +104,9 @@ class Client:
             "temperature": model.temperature,
             "top_p": model.top_p,
         }
+        if model.agent:
+            tool = {"name": TOOL["name"], "description": TOOL["description"], "input_schema": TOOL["parameters"]}
+            body |= {"tools": [tool], "messages": tool_calls.write_anthropic(body["messages"])}
         return request_body(model, body)
 
 

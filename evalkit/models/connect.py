@@ -1,41 +1,57 @@
 """The function that gets a model's replies. An SDK is loaded only when one of its models is to be called."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import import_module
-from numbers import Integral
+from pathlib import Path
 
 from evalkit.errors import InputError
 from evalkit.fences import fenced
 from evalkit.grading.grader import Grader
 from evalkit.models.baselines import BASELINES
-from evalkit.models.endpoint import PROVIDERS, find_endpoint, scrub, split_address
+from evalkit.models.command import Command
+from evalkit.models.endpoint import PROVIDERS, find_endpoint, split_address
 from evalkit.models.failures import GenerationError
-from evalkit.models.model import Function, Model, StoredModel
+from evalkit.models.functions import ask_function, import_function
+from evalkit.models.model import Model, StoredModel
 from evalkit.models.reply import Reply, Request
 from evalkit.workers.pool import WorkerLostError
 
 type Generate = Callable[[Request], Reply]
 
 
-def connect(model: Model, grader: Grader) -> Generate:
-    """Return the function that gets a model's replies. This makes no call, but raises if a key is missing."""
-    name = model.model
-    if not isinstance(name, str):
-        return lambda request: _ask_function(name, request)
-    if model._provider is None:
-        return lambda request: _ask_baseline(name, request, grader)
+def connect(model: Model, grader: Grader, hidden: Sequence[Path]) -> Generate:
+    """Return the function that gets a model's replies. This makes no call, but raises if a key is missing.
+
+    `hidden` are the folders that a command must not read.
+    """
+    if callable(model.model):
+        return partial(ask_function, model.model)
+    if model._kind == "baseline":
+        return lambda request: _ask_baseline(str(model.model), request, grader)
+    if model._kind == "provider":
+        return _provider_client(model, str(model._provider))
+    if isinstance(model, StoredModel):
+        raise InputError(
+            f'the model "{model.label}" is {model.model!r}, by its run.json. A run folder never starts a command or '
+            "imports a module by itself. If you trust it, name the model again, with its settings."
+        )
+    if model._kind == "command":
+        return Command(model, hidden, confined=grader.engine.sandbox)
+    return partial(ask_function, import_function(model._name))
+
+
+def _provider_client(model: Model, provider: str) -> Generate:
     if isinstance(model, StoredModel) and model.key_was_in and not model.key_variable:
-        address, _ = split_address(model._provider, model.base_url)
+        address, _ = split_address(provider, model.base_url)
         raise InputError(
             f'the model "{model.label}" calls {address} with the key in {model.key_was_in}, by its run.json. '
             "A run folder cannot choose where a key goes. If you trust that address, name the variable again: "
             "--key-variable, or key_variable in the model."
         )
-    is_typed = not isinstance(model, StoredModel)
-    endpoint = find_endpoint(model._provider, model.base_url, model.key_variable, is_typed=is_typed)
+    endpoint = find_endpoint(provider, model.base_url, model.key_variable, is_typed=not isinstance(model, StoredModel))
     try:
-        module = import_module(f"evalkit.models.{PROVIDERS[model._provider].sdk}")
+        module = import_module(f"evalkit.models.{PROVIDERS[provider].sdk}")
     except ModuleNotFoundError as error:
         raise InputError(f'the model "{model.label}" needs the Python package {error.name}. Install it.') from None
     client: Generate = module.Client(model, endpoint)
@@ -47,19 +63,3 @@ def _ask_baseline(name: str, request: Request, grader: Grader) -> Reply:
         return Reply(fenced(BASELINES[name](request.task, grader), request.task.language))
     except WorkerLostError as lost:
         raise GenerationError(str(lost)) from None
-
-
-def _ask_function(function: Function, request: Request) -> Reply:
-    try:
-        answer = function([dict(message) for message in request.messages])
-    except Exception as error:  # noqa: BLE001
-        raise GenerationError(scrub(f"{type(error).__name__}: {error}")) from None
-    reply = answer if isinstance(answer, Reply) else Reply(answer)
-    if not isinstance(reply.text, str):
-        raise GenerationError(f"the function returned {type(reply.text).__name__}, not text")
-    return replace(reply, input_tokens=_plain_int(reply.input_tokens), output_tokens=_plain_int(reply.output_tokens))
-
-
-def _plain_int(tokens: object) -> int | None:
-    """Return a count as an int, or None. A tokenizer may count in NumPy's integers, which JSON cannot hold."""
-    return int(tokens) if isinstance(tokens, Integral) else None

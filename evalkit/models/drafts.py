@@ -23,13 +23,26 @@ class Draft:
     input_tokens: int | None = None
     output_tokens: int | None = None
     answered_by: str | None = None
+    cached_input_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    events: list[Json] = field(default_factory=list)
+    """All that came, if it is being kept. An agent's calls to tools are read from these."""
 
     def reply(self) -> Reply:
         stop_reason = "refusal" if self.refused else self.stop_reason
         text, reasoning = "".join(self.text), "".join(self.reasoning)
         # A server that does not count may say 0.
         written = self.output_tokens or (None if text or reasoning else self.output_tokens)
-        return Reply(text, stop_reason, reasoning, self.input_tokens or None, written, answered_by=self.answered_by)
+        return Reply(
+            text,
+            stop_reason,
+            reasoning,
+            self.input_tokens or None,
+            written,
+            answered_by=self.answered_by,
+            cached_input_tokens=self.cached_input_tokens,
+            cache_write_tokens=self.cache_write_tokens,
+        )
 
     def add_content(self, content: object) -> None:
         """Add a message's content: text, a part that has a type, or a list of either."""
@@ -56,6 +69,8 @@ def add_anthropic(draft: Draft, event: Json) -> None:
         # A later count is a total, but may leave out the cache's share.
         draft.input_tokens = max(sum(usage.get(name) or 0 for name in INPUT_TOKENS), draft.input_tokens or 0) or None
         draft.output_tokens = usage.get("output_tokens", draft.output_tokens)
+        draft.cached_input_tokens = usage.get("cache_read_input_tokens") or draft.cached_input_tokens
+        draft.cache_write_tokens = usage.get("cache_creation_input_tokens") or draft.cache_write_tokens
 
 
 def add_completion(draft: Draft, chunk: Json) -> None:
@@ -69,6 +84,7 @@ def add_completion(draft: Draft, chunk: Json) -> None:
     draft.answered_by = chunk.get("model") or draft.answered_by
     if usage := _counts(chunk):
         draft.input_tokens, draft.output_tokens = usage.get("prompt_tokens"), usage.get("completion_tokens")
+        draft.cached_input_tokens = usage.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")
         # Gemini bills its thinking as output, and counts it only in the total.
         if usage.get("total_tokens") and draft.input_tokens is not None:
             draft.output_tokens = max(draft.output_tokens or 0, usage["total_tokens"] - draft.input_tokens)
@@ -88,9 +104,12 @@ def add_response(draft: Draft, event: Json) -> None:
     draft.stop_reason, draft.answered_by = RESPONSE_ENDINGS.get(ending, ending), response.get("model")
     usage = _counts(response)
     draft.input_tokens, draft.output_tokens = usage.get("input_tokens"), usage.get("output_tokens")
+    draft.cached_input_tokens = usage.get("cached_tokens")
 
 
 def _counts(body: Json) -> dict[str, int]:
     """Return those of the token counts that are whole numbers, however they are written."""
-    counts = {name: str(count).removesuffix(".0") for name, count in (body.get("usage") or {}).items()}
+    usage = body.get("usage") or {}
+    of_input = usage.get("prompt_tokens_details") or usage.get("input_tokens_details") or {}
+    counts = {name: str(count).removesuffix(".0") for name, count in (of_input | usage).items()}
     return {name: int(count) for name, count in counts.items() if count.isdecimal()}

@@ -3,29 +3,51 @@
 import json
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
-from evalkit.errors import InputError, require_positive, suggest
+from evalkit.errors import InputError, require_list, require_positive, suggest
 from evalkit.models.baselines import BASELINES
 from evalkit.models.claude import claude_named
 from evalkit.models.endpoint import PROVIDERS, split_address
-from evalkit.models.prices import PRICES
-from evalkit.models.reply import Messages, Reply
+from evalkit.models.prices import CACHE_PRICES, PRICES
+from evalkit.models.reply import Reply
 
-type Function = Callable[[Messages], str | Reply]
+type Function = Callable[..., str | Reply]
 
 DEADLINE = 3600.0
 MAX_DEADLINE = 7 * 24 * 3600
 MIN_THINKING_TOKENS = 1024
+MAX_STEPS = 20
+AGENT_LIMITS = ("max_steps", "max_total_tokens", "max_cost")
 # These say what is asked, so a run cannot change them once it has replies.
-ASKING = ("thinking", "effort", "max_tokens", "temperature", "top_p", "seed", "system", "extra_body")
+ASKING = (
+    "thinking",
+    "effort",
+    "max_tokens",
+    "temperature",
+    "top_p",
+    "seed",
+    "system",
+    "extra_body",
+    "agent",
+    *AGENT_LIMITS,
+    "time_limit",
+)
 # These say how a call is delivered and paid for.
-DELIVERY = ("batch", "stream", "deadline", "base_url", "key_variable", *PRICES)
+DELIVERY = ("batch", "stream", "deadline", "base_url", "key_variable", "readable", "writable", *PRICES, *CACHE_PRICES)
 SETTINGS = (*ASKING, *DELIVERY)
-# A function sends its own requests. It is handed the system prompt, and the others only say what it may cost.
-FUNCTION_SETTINGS = ("system", "max_tokens", *PRICES)
+# The user's own code sends its own requests. It is handed the system prompt, and the others say what it may cost.
+FUNCTION_SETTINGS = ("system", "max_tokens", "max_cost", *PRICES, *CACHE_PRICES)
+COMMAND_SETTINGS = ("time_limit", "readable", "writable")
+SETTINGS_OF = {
+    "provider": tuple(name for name in SETTINGS if name not in COMMAND_SETTINGS),
+    "python": FUNCTION_SETTINGS,
+    "command": (*FUNCTION_SETTINGS, *COMMAND_SETTINGS),
+    "baseline": (),
+}
+"""By the kind of model."""
 # In `extra_body`, these would make the stored prompt untrue, or let a call cost more than a budget allows for.
 NOT_EXTRA = (
     "model",
@@ -44,12 +66,13 @@ NOT_EXTRA = (
 class Model:
     """A model to ask, with its label and settings. A setting that is None is not sent.
 
-    A baseline takes no settings, and a function takes only `system`, `max_tokens` and the prices.
-    docs/models.md says how each provider is sent each setting.
+    A baseline takes no settings. A function or a command takes `system`, and `max_tokens`, `max_cost` and the prices,
+    which say what it may cost. docs/models.md says how each provider is sent each setting, and docs/agents.md the rest.
 
     Attributes:
         model: "PROVIDER:NAME", where the provider is anthropic, openai, deepseek or vllm; that with "@URL"; a baseline,
-            which is "oracle", "none" or "search"; or a function from chat messages to text or a `Reply`.
+            which is "oracle", "none" or "search"; "command:CMD"; or a function from chat messages to text or a
+            `Reply`, which may be named as "python:MODULE:FUNCTION".
         label: What rows and figures call it. The default is its name, without any address.
         thinking: Whether it reasons before it answers. For Anthropic's older models, this may be a number of tokens.
         effort: How hard it reasons, in the provider's words, such as "low" or "high".
@@ -60,6 +83,13 @@ class Model:
         seed: Sample n is sent this plus n, so that samples differ and each can be drawn again.
         system: A system prompt, which goes before the messages of every prompt.
         extra_body: More fields for the body of each request. A null removes one that evalkit would send.
+        agent: True gives a provider's model the verifier as a tool.
+        max_steps: The most calls to the model for one sample of an agent. The default is 20.
+        max_total_tokens: No step starts once a sample of an agent has used this many, input and output together.
+        max_cost: The same for its cost. For a function or a command, the most that it spends on one task.
+        time_limit: The seconds that a command may take on one task. The default is half an hour.
+        readable: What a command may read, beside the system's programs and the user's settings.
+        writable: Where a command may write, beside its own folder.
         batch: True sends the requests as Anthropic's Message Batches, at half the price.
         stream: False asks for each reply whole.
         deadline: The seconds that one attempt at a call may take. The default is an hour.
@@ -68,6 +98,8 @@ class Model:
             own gets no key.
         input_price: The price of a million input tokens, in any currency, before the discount of a batch.
         output_price: The same for output tokens. Give both prices or neither.
+        cached_input_price: The same for input that is read from a prompt cache. The default is `input_price`.
+        cache_write_price: The same for input that is written to one. The default is 1.25 times `input_price`.
     """
 
     model: str | Function
@@ -81,6 +113,13 @@ class Model:
     seed: int | None = None
     system: str | None = None
     extra_body: Mapping[str, Any] | None = field(default=None, hash=False)
+    agent: bool = False
+    max_steps: int | None = None
+    max_total_tokens: int | None = None
+    max_cost: float | None = None
+    time_limit: float | None = None
+    readable: Sequence[str] | None = field(default=None, hash=False)
+    writable: Sequence[str] | None = field(default=None, hash=False)
     batch: bool = False
     stream: bool = True
     deadline: float | None = None
@@ -88,9 +127,11 @@ class Model:
     key_variable: str | None = field(default=None, repr=False)
     input_price: float | None = None
     output_price: float | None = None
+    cached_input_price: float | None = None
+    cache_write_price: float | None = None
 
     def __post_init__(self) -> None:
-        if not callable(self.model):
+        if self._kind not in ("python", "command"):
             self._parse_name()
         name = self.model if isinstance(self.model, str) else getattr(self.model, "__name__", type(self.model).__name__)
         object.__setattr__(self, "label", self.label or name)
@@ -104,8 +145,16 @@ class Model:
         return provider_of(self.model)
 
     @property
+    def _kind(self) -> str:
+        return kind_of(self.model)
+
+    @property
+    def _max_steps(self) -> int:
+        return self.max_steps or MAX_STEPS
+
+    @property
     def _name(self) -> str:
-        """The name by which its provider knows it."""
+        """The name by which its provider knows it, or its command, or its module and function."""
         return str(self.model).partition(":")[2]
 
     @property
@@ -126,6 +175,7 @@ class Model:
         if self.model not in list(BASELINES) and not (self._provider and name.partition(":")[2].strip()):
             shown = name.partition("://")[0].partition("@")[0]
             choices = [*BASELINES, *(f"{provider}:{shown.partition(':')[2] or 'MODEL'}" for provider in PROVIDERS)]
+            choices += ["command:CMD", "python:MODULE:FUNCTION"]
             raise InputError(f'no model "{shown}". {suggest(shown, choices)}')
         if address and self.base_url:
             raise InputError(f'the model "{name}" has two addresses. Give one after the @ or in base_url.')
@@ -145,22 +195,26 @@ class Model:
             "thinking": (int | None, "true, false or a number of tokens"),
             "seed": (int | None, "a whole number"),
             "system": (str | None, "text"),
+            "agent": (bool, "true or false"),
             "batch": (bool, "true or false"),
             "stream": (bool, "true or false"),
         }
         for name, (kind, wanted) in kinds.items():
             if not isinstance(value := getattr(self, name), kind):
                 raise InputError(f'{name} of the model "{self.label}" must be {wanted}, not {value!r}.')
-        for name in ("temperature", "top_p", *PRICES):
+        for name in ("temperature", "top_p", *PRICES, *CACHE_PRICES):
             value = getattr(self, name)
             is_number = isinstance(value, int | float) and not isinstance(value, bool)
             if value is not None and not (is_number and 0 <= value < math.inf):
                 raise InputError(f'{name} of the model "{self.label}" must be a number from 0 up, not {value!r}.')
-        if self.deadline is not None:
-            require_positive(float, deadline=self.deadline)
-        if self.max_tokens is not None:
-            require_positive(max_tokens=self.max_tokens)
-            object.__setattr__(self, "max_tokens", int(self.max_tokens))
+        positive = {int: ("max_tokens", "max_steps", "max_total_tokens"), float: ("deadline", "max_cost", "time_limit")}
+        for kind, names in positive.items():
+            for name in (name for name in names if getattr(self, name) is not None):
+                require_positive(kind, **{name: getattr(self, name)})
+                object.__setattr__(self, name, kind(getattr(self, name)))
+        for name in ("readable", "writable"):
+            if (paths := getattr(self, name)) is not None:
+                object.__setattr__(self, name, list(map(str, require_list(name, paths))))
 
     def _check_extra_body(self) -> None:
         """Keep it as run.json will give it back, so that a resume finds it unchanged."""
@@ -178,9 +232,18 @@ class Model:
 
     def _find_conflict(self) -> str | None:
         """Return what is wrong with this combination of settings, or None."""
-        allowed = FUNCTION_SETTINGS if callable(self.model) else ()
-        if not self._provider and (stray := [name for name in _settings_given(self) if name not in allowed]):
-            return f"{stray[0]} is a setting for a provider's model"
+        given = _settings_given(self)
+        if stray := [name for name in given if name not in SETTINGS_OF[self._kind]]:
+            return f"{stray[0]} is a setting for " + (
+                "a command" if stray[0] in COMMAND_SETTINGS else "a provider's model"
+            )
+        if self._provider and not self.agent and (stray := [name for name in AGENT_LIMITS if name in given]):
+            return f"{stray[0]} is a limit for an agent, so set agent too"
+        if self.agent and self.batch:
+            return "an agent cannot run in batches"
+        needs_prices = [*CACHE_PRICES, *(["max_cost"] if self._provider else [])]
+        if self.input_price is None and (stray := [name for name in needs_prices if name in given]):
+            return f"{stray[0]} needs input_price and output_price"
         if (self.input_price is None) != (self.output_price is None):
             return "give both input_price and output_price"
         if self.batch and self._provider != "anthropic":
@@ -217,6 +280,20 @@ def provider_of(name: object) -> str | None:
         return None
     prefix, colon, _ = name.partition(":")
     return prefix if colon and prefix in PROVIDERS else None
+
+
+def kind_of(model: object) -> str:
+    """Return which of SETTINGS_OF a model is, given its name or its function."""
+    prefix, _, rest = str(model).partition(":")
+    if callable(model) or (prefix in ("python", "command") and rest.strip()):
+        return "python" if callable(model) else prefix
+    return "provider" if provider_of(model) else "baseline"
+
+
+def takes_one_turn(about: Mapping[str, Any]) -> bool:
+    """Return whether repair passes over a described model. A baseline reads no feedback, and an agent has had it."""
+    name = about.get("model")
+    return bool(about.get("agent")) or name in BASELINES or kind_of(name) == "command"
 
 
 def is_baseline(model: Model) -> bool:

@@ -4,13 +4,14 @@ A server may refuse a stream, serve a model only through Responses, or turn out 
 again in the way that it needs, and so are all later ones.
 """
 
-import re
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import openai
 
 from evalkit import fences
+from evalkit.models import tool_calls
+from evalkit.models.agent import TOOL
 from evalkit.models.drafts import Draft, Json, add_completion, add_response
 from evalkit.models.endpoint import NO_KEY, Endpoint
 from evalkit.models.failures import NEEDS_RESPONSES, REFUSES_STREAM, FailureReader, RejectedError, TooLongError
@@ -22,6 +23,7 @@ from evalkit.verdict import is_truncated
 
 OLLAMA = "fp_ollama"
 """The `system_fingerprint` of all that Ollama sends."""
+IS_OLLAMA = "the server is Ollama, which spells its settings otherwise"
 
 
 class Way(NamedTuple):
@@ -64,34 +66,52 @@ class Client:
         return self(request)
 
     def _ask(self, request: Request, way: Way) -> Reply:
-        model, is_ollama = self.model, False
-        body = _settings(model, way.dialect) | {"seed": None if model.seed is None else model.seed + request.sample}
+        model = self.model
+        seed = None if model.seed is None else model.seed + request.sample
+        settings = _settings(model, way.dialect) | {"seed": seed}
+        if way.dialect == "responses" or tool_calls.has_response_items(request.messages):
+            return self._ask_for_response(request, _settings(model, "responses") | {"seed": seed}, way)
+        reply = self._ask_for_completion(request, settings, way)
+        return _without_unfinished_thought(reply) if model.thinking and way.dialect == "vllm" else reply
+
+    def _ask_for_response(self, request: Request, settings: Json, way: Way) -> Reply:
+        model, api = self.model, self.sdk.responses.with_streaming_response
+        named: Json = {"model": model._name, "stream": way.stream, "input": tool_calls.write_response(request.messages)}
+        if model.agent:
+            # Nothing is stored at OpenAI, so the reasoning has to travel with the conversation.
+            named |= {"tools": [{"type": "function", **TOOL}], "include": ["reasoning.encrypted_content"]}
+        extra = request_body(model, settings | {"store": False})
+        reception = Reception(lambda: api.create(**named, extra_body=extra), add_response, self.failures, model.agent)
+        reply = reception.reply_within(model._seconds)
+        return replace(reply, transcript=[tool_calls.read_response(reception.draft.events)]) if model.agent else reply
+
+    def _ask_for_completion(self, request: Request, settings: Json, way: Way) -> Reply:
+        model, api, is_ollama = self.model, self.sdk.chat.completions.with_streaming_response, False
+        named: Json = {
+            "model": model._name,
+            "stream": way.stream,
+            "messages": tool_calls.write_completion(request.messages),
+        }
+        named |= {"tools": [{"type": "function", "function": TOOL}]} if model.agent else {}
+        extra = request_body(model, settings | {"stream_options": {"include_usage": True} if way.stream else None})
+        as_sent, for_ollama = (request_body(model, _settings(model, dialect)) for dialect in (way.dialect, "ollama"))
 
         def add_chunk(draft: Draft, chunk: Json) -> None:
             nonlocal is_ollama
             is_ollama |= chunk.get("system_fingerprint") == OLLAMA
-            if is_ollama and request_body(model, _settings(model, "ollama")) != request_body(
-                model, _settings(model, way.dialect)
-            ):
-                raise RejectedError(model.label, "the server is Ollama, which spells its settings otherwise", "")
+            if is_ollama and as_sent != for_ollama:
+                raise RejectedError(model.label, IS_OLLAMA, "")
             add_completion(draft, chunk)
 
-        def send() -> Any:
-            shared: Json = {"model": model._name, "stream": way.stream}
-            if way.dialect == "responses":
-                extra = request_body(model, body | {"store": False})
-                return self.sdk.responses.with_streaming_response.create(**shared, input=messages, extra_body=extra)
-            extra = request_body(model, body | {"stream_options": {"include_usage": True} if way.stream else None})
-            return self.sdk.chat.completions.with_streaming_response.create(
-                **shared, messages=messages, extra_body=extra
-            )
-
-        messages: Any = request.messages
-        add = add_response if way.dialect == "responses" else add_chunk
-        reply = Reception(send, add, self.failures).reply_within(model._seconds)
+        reception = Reception(lambda: api.create(**named, extra_body=extra), add_chunk, self.failures, model.agent)
+        reply = reception.reply_within(model._seconds)
         if is_ollama and reply.input_tokens and reply.input_tokens < request.tokens_so_far:
             raise TooLongError("Ollama dropped the oldest messages, which did not fit in its context window")
-        return _without_unfinished_thought(reply) if model.thinking and way.dialect == "vllm" else reply
+        if not model.agent:
+            return reply
+        return replace(
+            reply, transcript=[tool_calls.read_completion(reception.draft.events, reply.text, len(request.messages))]
+        )
 
 
 def _settings(model: Model, dialect: str) -> Json:
@@ -119,7 +139,7 @@ def _way_around(cause: str, way: Way) -> Way:
         return way._replace(stream=False)
     if NEEDS_RESPONSES.search(cause):
         return way._replace(dialect="responses")
-    return way._replace(dialect="ollama") if re.match("the server is Ollama", cause) else way
+    return way._replace(dialect="ollama") if cause == IS_OLLAMA else way
 
 
 def _without_unfinished_thought(reply: Reply) -> Reply:

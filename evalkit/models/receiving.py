@@ -31,6 +31,7 @@ class Reception:
     send: Send
     add: Callable[[Draft, Json], None]
     failures: FailureReader
+    keeps_events: bool = False
     draft: Draft = field(default_factory=Draft)
     is_late: bool = False
 
@@ -86,6 +87,8 @@ class Reception:
         if not isinstance(event, dict) or event.get("error") or event.get("type") == "error":
             raise self.failures.error_for(event)
         self.add(self.draft, event)
+        if self.keeps_events:
+            self.draft.events.append(event)
         for part in (event.get("response") or {}, *(event.get("choices") or ())):
             if part.get("error"):
                 raise self.failures.error_for(part)

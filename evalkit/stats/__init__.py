@@ -5,6 +5,7 @@ for a pass. For what the column `undecided` counts, see docs/scoring.md, "Neithe
 """
 
 from evalkit.stats.comparisons import fisher, holm, paired
+from evalkit.stats.costs import cost_per_solved, paired_cost, resampled, solved_by_budget, within_budget
 from evalkit.stats.power import samples_needed, tasks_needed
 from evalkit.stats.rates import category_counts, pass_at_k, pass_rates, suite_rates, wilson
 from evalkit.stats.samples import SETTING as SETTING
@@ -14,19 +15,24 @@ from evalkit.stats.tasks import rasch, saturation
 
 __all__ = [
     "category_counts",
+    "cost_per_solved",
     "fisher",
     "holm",
     "outcomes",
     "paired",
+    "paired_cost",
     "pass_at_k",
     "pass_rates",
     "rasch",
     "relation_rates",
+    "resampled",
     "samples_needed",
     "saturation",
+    "solved_by_budget",
     "stage_rates",
     "suite_rates",
     "tasks_needed",
     "wilson",
+    "within_budget",
     "within_turns",
 ]

@@ -18,7 +18,7 @@ SETTING = ("suite", "job", "strip")
 # Samples that agree in these, and in their setting, are draws from one distribution.
 CELL = ("task", "model", "prompt")
 SAMPLE = ("run", *SETTING, *CELL, "sample")
-TOTALS = ("input_tokens", "output_tokens", "cost")
+TOTALS = ("input_tokens", "output_tokens", "cost", "steps")
 SCORES = {"passed": "", "strict": "strict_"}
 """Each score, and the prefix of its columns."""
 
@@ -27,8 +27,8 @@ def outcomes(verdicts: pd.DataFrame) -> pd.DataFrame:
     """Return one row for each sample, however many turns of repair it took.
 
     The row is the sample's best turn (a strict pass before a plain one), or else its last unsettled turn, or else its
-    last. The columns are those of `verdicts`. Tokens and `cost` are the totals of all its turns, and `cut_off` and
-    `unfinished` say whether any turn was so.
+    last. The columns are those of `verdicts`. Tokens, `steps` and `cost` are the totals of all its turns, and
+    `cut_off` and `unfinished` say whether any turn was so.
 
     Args:
         verdicts: A table of verdicts, as `load_verdicts` returns.

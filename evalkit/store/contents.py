@@ -10,7 +10,7 @@ from evalkit.store.history import History
 from evalkit.store.rows import Key, Parameters, ReplyRow, VerdictRow, hash_of, key_of, sample_of
 from evalkit.verdict import UNDECIDED, Category
 
-FILES = ("run.json", "tasks.jsonl", "replies.jsonl", "verdicts.jsonl", "openings.jsonl", "batches.jsonl")
+FILES = ("run.json", "tasks.jsonl", "replies.jsonl", "verdicts.jsonl", "openings.jsonl", "steps.jsonl", "batches.jsonl")
 
 
 class Contents:
@@ -26,6 +26,7 @@ class Contents:
         self.history = History(reading.read_openings(folder))
         self.stored_openings = set(self.history.openings)
         self.replies = {key_of(row): self.history.add(row) for row in reading.read_replies(folder)}
+        self.steps = reading.steps_by_call(reading.read_steps(folder))
         self.batches = reading.read_batches(folder)
         self.verdicts: dict[Key, VerdictRow] = {}
         """The latest for each key."""
@@ -36,7 +37,8 @@ class Contents:
         self.open_batches = [batch for batch in self.batches if not batch.get("closed")]
         self.replies_aside: dict[Key, ReplyRow] = {}
         self.verdicts_aside: dict[Key, VerdictRow] = {}
-        """These two are still in the folder's files, until a writer moves them out."""
+        self.steps_aside: set[Key] = set()
+        """These three are still in the folder's files, until a writer moves them out."""
         self.replaced_models: dict[str, set[Key]] = {}
         """The keys that were set aside only because their model has changed, by its label."""
         self._set_aside_what_lost_its_reply()
@@ -64,9 +66,11 @@ class Contents:
 
     def set_aside(self, is_gone: Callable[[Key], bool]) -> set[Key]:
         """Take the replies and verdicts with these keys out of the run, and return their keys."""
-        gone = set(filter(is_gone, (*self.replies, *self.verdicts)))
+        gone = set(filter(is_gone, (*self.replies, *self.verdicts, *self.steps)))
         self.replies_aside |= {key: self.replies.pop(key) for key in gone & self.replies.keys()}
         self.verdicts_aside |= {key: self.verdicts.pop(key) for key in gone & self.verdicts.keys()}
+        self.steps_aside |= gone & self.steps.keys()
+        self.steps = {key: steps for key, steps in self.steps.items() if key not in gone}
         return gone
 
     def _set_aside_what_lost_its_reply(self) -> None:
@@ -86,13 +90,15 @@ class Contents:
         for key, reply in self.replies.items():
             if "follows" in reply and reply["follows"] not in self.history.replies:
                 first_gaps[sample_of(key)] = min(first_gaps[sample_of(key)], key.turn - 1)
-        self.set_aside(lambda key: key.turn > first_gaps[sample_of(key)])
+        self.set_aside(lambda key: key.turn > first_gaps.get(sample_of(key), 0))
         for key, row in stale.items():
             # Where a stage's reply is gone, those of the later stages answered a prompt that was built on it.
             if len(turns[key]) < len(hashes := row.get("reply_hashes", [])):
                 earlier = set(takewhile(self.history.replies.__contains__, hashes))
                 later = [one for one in turns[key] if one in self.replies and hash_of(self.replies[one]) not in earlier]
                 self.replies_aside |= {one: self.replies.pop(one) for one in later}
+                # The stage whose line is gone is made again from its steps, for nothing. Those after it start afresh.
+                self.steps_aside |= {one for one in later if self.steps.pop(one, None)}
 
     def _has_its_replies(self, key: Key, verdict: VerdictRow, replies: list[Key]) -> bool:
         if "reply_hashes" in verdict:

@@ -4,12 +4,12 @@ A call names either its opening messages or the reply that it follows, so a conv
 its length. Rows of format 1, which each repeat the whole conversation, are brought into that form as they are read.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import cast
 
 from evalkit.models.prices import most_tokens
 from evalkit.models.reply import Messages
-from evalkit.store.rows import Call, Key, ReplyRow, hash_of, key_of
+from evalkit.store.rows import Call, Key, ReplyRow, StepRow, hash_of, key_of
 from evalkit.task import digest
 
 
@@ -49,9 +49,12 @@ class History:
         """Return a bound on the tokens of a call's messages, without spelling them out."""
         return self._most_tokens.get(call.get("follows", ""), 0) + most_tokens(self._own_messages(call))
 
-    def spelt_out(self, row: ReplyRow) -> ReplyRow:
-        """Return a reply with its `messages`, if it has any, and without the fields that only link rows."""
+    def spelt_out(self, row: ReplyRow, steps: Sequence[StepRow] = ()) -> ReplyRow:
+        """Return a reply with its `messages` and its whole `transcript`, and without the fields that only link rows."""
         plain = {name: value for name, value in row.items() if name not in ("opening", "follows", "added", "call")}
+        if steps:
+            said = [one for step in steps for one in (*step["added"], step["message"])] + row.get("transcript", [])
+            plain["transcript"] = [{name: one[name] for name in one if name != "native"} for one in said]
         return cast(ReplyRow, plain | ({"messages": self.messages(row)} if was_asked_here(row) else {}))
 
     def _own_messages(self, call: Call) -> Messages:

@@ -11,7 +11,7 @@ from typing import Any
 from evalkit.errors import InputError, some_of
 from evalkit.files import read_text
 from evalkit.models.reply import Messages
-from evalkit.store.rows import FORMAT, KEY, BatchRow, Header, ReplyRow, VerdictRow
+from evalkit.store.rows import FORMAT, KEY, BatchRow, Header, Key, ReplyRow, StepRow, VerdictRow, key_of
 from evalkit.task import Task
 
 
@@ -49,6 +49,19 @@ def read_replies(folder: Path) -> Iterator[ReplyRow]:
 
 def read_verdicts(folder: Path) -> Iterator[VerdictRow]:
     return read_rows(folder / "verdicts.jsonl", [*KEY, "category", "passed", "body_changed"])
+
+
+def read_steps(folder: Path) -> Iterator[StepRow]:
+    return read_rows(folder / "steps.jsonl", [*KEY, "step", "added", "message"])
+
+
+def steps_by_call(rows: Iterable[StepRow]) -> dict[Key, list[StepRow]]:
+    """Return each agent's steps, up to any whose line is gone. One taken again replaces those from it on."""
+    found: dict[Key, list[StepRow]] = {}
+    for row in rows:
+        if row["step"] <= len(steps := found.setdefault(key_of(row), [])):
+            steps[row["step"] :] = [row]
+    return found
 
 
 def read_openings(folder: Path) -> dict[str, Messages]:

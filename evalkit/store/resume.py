@@ -6,15 +6,16 @@ It may add to that run, raise its `wall`, and replace a task, prompt or model wi
 import math
 from collections.abc import Collection, Iterator, Mapping
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from evalkit.errors import InputError, counted, some_of, suggest
 from evalkit.models.model import ASKING
-from evalkit.models.prices import PRICES, require_bounded
+from evalkit.models.prices import CACHE_PRICES, PRICES, require_bounded
 from evalkit.notices import tell
 from evalkit.store.contents import Contents
-from evalkit.store.reading import read_batches, read_replies
+from evalkit.store.reading import read_batches, read_replies, read_steps
 from evalkit.store.rows import Header, Key, Parameters, key_of, models_by_label
 from evalkit.store.writer import Writer
 from evalkit.task import Task
@@ -61,7 +62,7 @@ def check_and_merge(stored: Contents, command: Definition, replace: Collection[s
         raise InputError(f'no task, model or prompt "{unknown[0]}" to replace. {suggest(unknown[0], known)}')
     if stored.header:
         awaited = {key_of(call) for batch in stored.open_batches for call in batch["calls"]}
-        paid = {*stored.replies, *awaited}
+        paid = {*stored.replies, *stored.steps, *awaited}
         if recorded := paid | stored.verdicts.keys():
             if differences := list(_differences(stored.header, command)):
                 listing = "; ".join(differences[:5])
@@ -94,13 +95,15 @@ def record(writer: Writer, merged: Definition) -> dict[str, Path]:
             f"{stored.folder} holds verdicts of evalkit {' and '.join(sorted(others))}, and this is "
             f"{version('evalkit')}. They are kept. To have all graded alike, rescore the folder into a new one."
         )
-    others_aside = {*stored.replies_aside, *stored.verdicts_aside}.difference(*stored.replaced_models.values())
+    others_aside = {*stored.replies_aside, *stored.verdicts_aside, *stored.steps_aside}.difference(
+        *stored.replaced_models.values()
+    )
     if others_aside:
         tell(f"What was replaced, or rested on a reply that is gone, is now in {writer.move_aside(others_aside)}.")
     moved = {label: writer.move_aside(keys) for label, keys in stored.replaced_models.items()}
     for label, folder in moved.items():
         tell(f"The earlier samples of {label} are now in {folder}.")
-    stored.replies_aside, stored.verdicts_aside = {}, {}
+    stored.replies_aside, stored.verdicts_aside, stored.steps_aside = {}, {}, set()
     if (wall := stored.parameters.get("wall", math.inf)) < merged.parameters["wall"]:
         writer.record_wall(wall)
     writer.write_header(merged.parameters, merged.tools, merged.all_tools)
@@ -112,7 +115,7 @@ def undo_unanswered(writer: Writer, merged: Definition, moved: Mapping[str, Path
     """Give a replaced model its earlier settings and samples back, if it has not one reply under its new ones."""
     awaited = [batch for batch in read_batches(writer.folder) if not batch.get("closed")] if moved else []
     asked = {batch["model"] for batch in awaited} | {
-        row["model"] for row in (read_replies(writer.folder) if moved else ())
+        row["model"] for row in (chain(read_replies(writer.folder), read_steps(writer.folder)) if moved else ())
     }
     for label in moved.keys() - asked:
         merged.parameters["models"][label] = writer.stored.parameters["models"][label]
@@ -219,7 +222,7 @@ def _with_prices(stored: Parameters, parameters: Parameters) -> Parameters:
 
     def priced(label: str, now: dict[str, Any]) -> dict[str, Any]:
         before = earlier[label] if label in earlier and earlier[label]["model"] == now["model"] else {}
-        return now | {name: before[name] for name in PRICES if name in before and name not in now}
+        return now | {name: before[name] for name in (*PRICES, *CACHE_PRICES) if name in before and name not in now}
 
     roles = [role for role in ("models", "prover") if role in parameters]
     return parameters | {role: {label: priced(label, now) for label, now in parameters[role].items()} for role in roles}

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple, NotRequired, TypedDict
 
-from evalkit.models.reply import Messages
+from evalkit.models.reply import Message, Messages
 from evalkit.task import digest
 from evalkit.verdict import NOTHING_TO_MEND
 
@@ -60,6 +60,22 @@ class ReplyRow(Call):
     answered_by: NotRequired[str | None]
     call: NotRequired[str]
     """The id under which calls.jsonl noted the call."""
+    cached_input_tokens: NotRequired[int]
+    cache_write_tokens: NotRequired[int]
+    cost: NotRequired[float]
+    steps: NotRequired[int]
+    transcript: NotRequired[Messages]
+    """For a provider's agent, only what follows the last line of steps.jsonl."""
+
+
+class StepRow(Call):
+    """A line of steps.jsonl: one call of a provider's agent. It has the tokens and the `call` of a reply too."""
+
+    step: int
+    message: Message
+    """The model's. Its `native` is what the provider must be sent back, and `added` has the results before it."""
+    stop_reason: str | None
+    most_input_tokens: int
 
 
 class VerdictRow(KeyFields):
@@ -85,6 +101,7 @@ class VerdictRow(KeyFields):
     toolchain: NotRequired[dict[str, str]]
     outgrown: NotRequired[bool]
     """The conversation could not go on from here within the context window."""
+    steps: NotRequired[int]
     axioms: NotRequired[list[str]]
     stages: NotRequired[dict[str, dict[str, Any]]]
     batch: NotRequired[bool]

@@ -52,11 +52,13 @@ class Run(os.PathLike[str]):
         return verdict_table(self.folder, reading.read_header(self.folder), reading.read_tasks(self.folder))
 
     def replies(self) -> pd.DataFrame:
-        """Return one row for each reply, with its text, its reasoning and the messages that asked for it."""
+        """Return one row for each reply, with its text, reasoning and transcript, and the messages that asked."""
         import pandas as pd  # noqa: PLC0415
 
         history = History(reading.read_openings(self.folder))
-        replies = [dict(history.spelt_out(history.add(row))) for row in reading.read_replies(self.folder)]
+        steps = reading.steps_by_call(reading.read_steps(self.folder))
+        linked = map(history.add, reading.read_replies(self.folder))
+        replies = [dict(history.spelt_out(row, steps.get(key_of(row), ()))) for row in linked]
         # Arrow-backed strings cannot hold the lone surrogates that a reply may.
         rows = pd.DataFrame(replies, dtype=object)
         return rows.astype({"sample": "int64", "turn": "int64"}) if len(rows) else rows.reindex(columns=[*KEY, "text"])

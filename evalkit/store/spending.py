@@ -6,11 +6,12 @@ line nor a reply was lost to a kill, a deadline or a broken stream, and may have
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
-from evalkit.models.prices import PRICES, Description, most_cost
+from evalkit.models.prices import CACHE_PRICES, PRICES, Description, most_cost
 from evalkit.store.contents import Contents
-from evalkit.store.reading import read_rows
+from evalkit.store.reading import read_rows, read_steps
 from evalkit.store.rows import KEY, Call, key_of, models_by_label
 from evalkit.store.writer import REPLACED, Writer
 
@@ -37,10 +38,15 @@ def spent(stored: Contents, models: Mapping[str, Description]) -> float:
     total = sum(
         most_cost(models.get(caller_of(call), {}), call, stored.history.most_tokens(call)) for call in unanswered
     )
-    answered = set()
+    answered: set[Any] = set()
     for part in (stored, *(Contents(path.parent) for path in stored.folder.glob(f"{REPLACED}/[0-9]*/run.json"))):
         priced = models if part is stored else _at_current_prices(models_by_label(part.parameters), models)
-        for reply in (*part.replies.values(), *part.replies_aside.values()):
+        stepwise = set()
+        for step in read_steps(part.folder):
+            total += most_cost(priced.get(caller_of(step), {}), step, step["most_input_tokens"])
+            answered.add(step.get("call"))
+            stepwise.add(key_of(step))
+        for reply in (one for key, one in (part.replies | part.replies_aside).items() if key not in stepwise):
             total += most_cost(priced.get(caller_of(reply), {}), reply, part.history.most_tokens(reply))
             answered.add(reply.get("call"))
     return total + sum(_costs_of_lost_calls(stored.folder, answered, models))
@@ -55,8 +61,8 @@ def _costs_of_lost_calls(folder: Path, answered: set[str | None], models: Mappin
     latest = {row["id"]: row for row in read_rows(folder / CALLS, ["id"]) if row["id"] not in answered}
     for row in latest.values():
         if "most_input_tokens" in row:
-            usage = {"output_tokens": row["most_output_tokens"]}
-            yield most_cost(models.get(caller_of(row), {}), usage, row["most_input_tokens"])
+            model = {**models.get(caller_of(row), {}), "max_tokens": row["most_output_tokens"]}
+            yield most_cost(model, {}, row["most_input_tokens"])
 
 
 def _at_current_prices(earlier: Mapping[str, Description], now: Mapping[str, Description]) -> dict[str, Description]:
@@ -64,5 +70,8 @@ def _at_current_prices(earlier: Mapping[str, Description], now: Mapping[str, Des
     priced = dict(earlier)
     for label in earlier.keys() & now.keys():
         if earlier[label]["model"] == now[label]["model"] or PRICES[0] not in earlier[label]:
-            priced[label] = {**earlier[label], **{name: now[label][name] for name in PRICES if name in now[label]}}
+            priced[label] = {
+                **earlier[label],
+                **{name: now[label][name] for name in (*PRICES, *CACHE_PRICES) if name in now[label]},
+            }
     return priced

@@ -8,12 +8,12 @@ import pandas as pd
 
 from evalkit import jobs
 from evalkit.errors import InputError
-from evalkit.models.baselines import BASELINES
+from evalkit.models.model import takes_one_turn
 from evalkit.models.prices import cost
 from evalkit.store import reading
 from evalkit.store.rows import Header, Key, Parameters, VerdictRow, ends_repair, is_strict, key_of, sample_of, turn_of
 from evalkit.task import Task, natural
-from evalkit.verdict import RELATIONS, is_truncated
+from evalkit.verdict import RELATIONS, Category, is_truncated
 
 COLUMNS = {
     **dict.fromkeys(("run", "suite", "job", "strip", "task", "task_hash", "tier", "family", "model", "prompt"), "str"),
@@ -26,6 +26,7 @@ COLUMNS = {
     **dict.fromkeys(("backstop", "stop_reason"), "str"),
     **dict.fromkeys(("input_tokens", "output_tokens"), "Int64"),
     "cost": "Float64",
+    "steps": "int64",
     "turns": "Int64",
     **dict.fromkeys(("cut_off", "unfinished"), "bool"),
     "evalkit": "str",
@@ -37,6 +38,7 @@ OCCASIONAL: dict[str, str | bool] = {
     "missing_library": "",
     "library_unstated": False,
     "outgrown": False,
+    "is_agent": False,
 }
 """The columns that a table has only if some row has another value than these."""
 
@@ -76,13 +78,14 @@ def _about_task(task: Task) -> dict[str, Any]:
 def _worked_out(row: VerdictRow, parameters: Parameters, proving: list[float | None]) -> dict[str, Any]:
     """Return the columns that a line of verdicts.jsonl does not hold as they are. `proving` is what its prover cost."""
     model = parameters.get("models", {}).get(row["model"], {})
-    turns = 1 if model.get("model") in BASELINES else parameters.get("turns")
+    turns = 1 if takes_one_turn(model) else parameters.get("turns")
     costs = [cost(model, row), *proving]
     return {
         "strict": is_strict(row),
         "vacuous": "vacuous" in row,
         "axioms": ", ".join(map(str, row.get("axioms", ()))),
         "cost": None if None in costs else sum(filter(None, costs)),
+        "steps": row.get("steps", 0 if row["category"] == Category.GENERATION_ERROR else 1),
         "turns": turns,
         "cut_off": is_truncated(row.get("stop_reason")),
         "unfinished": row["turn"] + 1 < (turns or 0) and not ends_repair(row, strict=parameters.get("strict", False)),

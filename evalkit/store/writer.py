@@ -24,7 +24,7 @@ from evalkit.errors import InputError
 from evalkit.models.reply import add_refusal_note
 from evalkit.store.contents import Contents
 from evalkit.store.history import History, was_asked_here
-from evalkit.store.reading import read_replies, read_rows, read_verdicts
+from evalkit.store.reading import read_replies, read_rows, read_steps, read_verdicts
 from evalkit.store.rows import FORMAT, Call, Key, Parameters, ReplyRow, VerdictRow, hash_of, key_of, sample_of
 from evalkit.task import Task
 from evalkit.verdict import RELATIONS, Verdict, is_truncated, to_record
@@ -166,7 +166,9 @@ class Writer:
         files: dict[str, tuple[Callable[[Path], Iterable[Any]], set[Key]]] = {
             "verdicts.jsonl": (read_verdicts, {key for key in self.stored.verdicts_aside if key in keys}),
             "replies.jsonl": (read_replies, {key for key in self.stored.replies_aside if key in keys}),
+            "steps.jsonl": (read_steps, {key for key in self.stored.steps_aside if key in keys}),
         }
+        files = {name: rows for name, rows in files.items() if (self.folder / name).exists()}
         draft = self.folder / REPLACED / ".new"
         draft.mkdir(parents=True, exist_ok=True)
         for name in ("run.json", "tasks.jsonl", "openings.jsonl"):
@@ -181,9 +183,10 @@ class Writer:
 
     def take_back(self, moved: Path) -> None:
         """Undo `move_aside`."""
-        for name, rows in (("replies.jsonl", read_replies(moved)), ("verdicts.jsonl", read_verdicts(moved))):
-            with self._lock:
-                self._replace_rows(name, chain(read_rows(self.folder / name, ()), rows))
+        for name in ("steps.jsonl", "replies.jsonl", "verdicts.jsonl"):
+            if (moved / name).exists():
+                with self._lock:
+                    self._replace_rows(name, chain(read_rows(self.folder / name, ()), read_rows(moved / name, ())))
         shutil.rmtree(moved)
 
     def _keep_latest_verdicts(self, without_model: str | None = None) -> None:
@@ -251,4 +254,12 @@ def _usage(replies: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     for name in ("input_tokens", "output_tokens"):
         counts = [reply[name] for reply in replies if reply.get(name) is not None]
         usage[name] = sum(counts) if replies and len(counts) == len(replies) else None
+    for name in ("cached_input_tokens", "cache_write_tokens"):
+        usage |= {name: total} if (total := sum(reply.get(name, 0) for reply in replies)) else {}
+    usage |= (
+        {"cost": sum(reply["cost"] for reply in replies)} if replies and all("cost" in one for one in replies) else {}
+    )
+    if (steps := sum(reply.get("steps", 1) for reply in replies)) > 1:
+        usage["steps"] = steps
+    usage |= {"is_agent": True} if any("steps" in reply or "transcript" in reply for reply in replies) else {}
     return usage | ({"batch": True} if any(reply.get("batch") for reply in replies) else {})

@@ -6,12 +6,14 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from subprocess import PIPE
 from tempfile import TemporaryDirectory
 
 from filelock import FileLock
 
 from evalkit.errors import ToolchainError
 from evalkit.workers import address_space
+from evalkit.workers.groups import STARTING
 
 MAX_OUTPUT = 2000
 """How much a message quotes of what a failing tool said."""
@@ -20,13 +22,15 @@ MAX_OUTPUT = 2000
 def execute(*command: str | Path, **environment: str) -> str:
     """Run a command with these variables added, and return what it prints. Raise ToolchainError if it fails."""
     try:
-        done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment, check=False)
+        with STARTING:
+            process = subprocess.Popen(command, stdout=PIPE, stderr=PIPE, text=True, env=os.environ | environment)
     except OSError as error:
         raise ToolchainError(f"{command[0]} cannot be run: {error.strerror}.") from None
-    if done.returncode:
-        said = (done.stdout + done.stderr).strip()[:MAX_OUTPUT]
+    output, errors = process.communicate()
+    if process.returncode:
+        said = (output + errors).strip()[:MAX_OUTPUT]
         raise ToolchainError(f"{Path(command[0]).name} failed:\n{said}{address_space.advice()}")
-    return done.stdout
+    return output
 
 
 def contents_digest(files: Iterable[Path]) -> str:

@@ -1,12 +1,14 @@
 """What a language needs in order to pose and grade: limits, a share of the workers, and the cache."""
 
 import copy
+import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
+from weakref import WeakSet
 
 from evalkit.errors import ToolchainError
 from evalkit.files import PACKAGE
@@ -58,6 +60,13 @@ class Engine:
         self.slots = threading.Semaphore(workers)
         self._fresh_session: Callable[[Callable[[int], None]], Session] | None = None
         self._with_other_limits = {limits: self}
+        _engines.add(self)
+
+    def forget_other_threads(self) -> None:
+        """Free the slots and locks of threads that did not come through a fork."""
+        slots, results = threading.Semaphore(self.workers), Cache(enabled=self.limits.cache)
+        for engine in self._with_other_limits.values():
+            engine.slots, engine.cache = slots, results
 
     def with_limits(self, limits: Limits) -> "Engine":
         """Return an engine with these limits, which shares this one's workers."""
@@ -91,6 +100,17 @@ class Engine:
             engine.cache = Cache(enabled=False)
             engine._fresh_session = cache(lambda start: Session(engine, start, stack, fresh=True))
             yield engine
+
+
+_engines = WeakSet[Engine]()
+
+
+def _after_fork() -> None:
+    for engine in list(_engines):
+        engine.forget_other_threads()
+
+
+os.register_at_fork(after_in_child=_after_fork)
 
 
 class Session:

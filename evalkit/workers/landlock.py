@@ -1,10 +1,10 @@
 """Confine this process with Landlock and a seccomp filter, then become a program. It needs no privilege or namespace.
 
 Landlock decides which files can be opened. The filter refuses every system call that is not listed here, which takes
-away the network, other processes, and the ways to change a file that Landlock does not see. Nothing relies on more than
-Landlock's first version, of Linux 5.13.
+away the network, other processes, and the ways to change a file that Landlock does not see. With the filter, nothing
+relies on more than Landlock's first version, of Linux 5.13. A coding agent needs the network, and gets no filter.
 
-This runs as a script, with nothing but the standard library: `python -IS landlock.py RULES PROGRAM ARGUMENTS...`
+This runs as a script, with nothing but the standard library: `python -IS landlock.py RULES... -- PROGRAM ARGUMENTS...`
 """
 
 import ctypes
@@ -20,13 +20,17 @@ CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446
 SET_CHILD_SUBREAPER, SET_NO_NEW_PRIVS = 36, 38
 
 # Landlock's rights. By version, it knows the first so many.
-EXECUTE, WRITE_FILE, READ_FILE, READ_DIR, REMOVE_DIR, REMOVE_FILE = (1 << bit for bit in range(6))
-MAKE_DIR, MAKE_FILE, TRUNCATE = 1 << 7, 1 << 8, 1 << 14
-KNOWN_RIGHTS = {1: 13, 2: 14, 3: 15}
+EXECUTE, WRITE_FILE, READ_FILE, READ_DIR = (1 << bit for bit in range(4))
+MAKE_CHARACTER_DEVICE, MAKE_BLOCK_DEVICE, TRUNCATE = 1 << 6, 1 << 11, 1 << 14
+KNOWN_RIGHTS = {1: 13, 2: 14, 3: 15, 4: 15, 5: 15, 6: 15}
+SCOPES_SIGNALS_FROM, SIGNAL_SCOPE = 6, 2
 FILE_RIGHTS = EXECUTE | WRITE_FILE | READ_FILE | TRUNCATE
-READABLE = EXECUTE | READ_FILE | READ_DIR
-WRITABLE = READ_FILE | READ_DIR | WRITE_FILE | TRUNCATE | MAKE_FILE | MAKE_DIR | REMOVE_FILE | REMOVE_DIR
-DEVICES = {"/dev/null": READ_FILE | WRITE_FILE | TRUNCATE, "/dev/zero": READ_FILE, "/dev/urandom": READ_FILE}
+RIGHTS = {
+    "list": READ_DIR,
+    "read": EXECUTE | READ_FILE | READ_DIR,
+    "write": ~(MAKE_CHARACTER_DEVICE | MAKE_BLOCK_DEVICE),
+}
+DEVICES = {"/dev/null": "write", "/dev/zero": "read", "/dev/urandom": "read", "/dev/random": "read"}
 
 # A name that this architecture lacks is passed over.
 ALLOWED_CALLS = """
@@ -54,32 +58,35 @@ PASS_FOLDERS = 0b110
 libc = ctypes.CDLL(None, use_errno=True)
 
 
-def confine(readable: list[str], scratch: str | None, library: str, version: int) -> None:
+def confine(paths: dict[str, str], library: str | None, version: int) -> None:
     """Confine this process, and all that it starts, for good.
 
     Args:
-        readable: The files and folders that may be read and run.
-        scratch: The one folder that may be written, if any.
-        library: The path or name of libseccomp.
+        paths: What may be done in and below each: one of RIGHTS.
+        library: The path or name of libseccomp, or None for no filter.
         version: The newest version of Landlock to use, if the kernel has it.
     """
-    seccomp = ctypes.CDLL(library)
+    seccomp = ctypes.CDLL(library) if library else None
     # An orphan stays among this process's descendants, where its time and memory are counted.
     _check("prctl", libc.prctl(SET_CHILD_SUBREAPER, 1, 0, 0, 0))
     _check("prctl", libc.prctl(SET_NO_NEW_PRIVS, 1, 0, 0, 0))
-    _restrict_files(dict.fromkeys(readable, READABLE) | DEVICES | ({scratch: WRITABLE} if scratch else {}), version)
+    _restrict_files(paths | DEVICES, version)
     _drop_capabilities()
-    _restrict_calls(seccomp)
+    if seccomp:
+        _restrict_calls(seccomp)
 
 
-def _restrict_files(rights: dict[str, int], most_version: int) -> None:
+def _restrict_files(rights: dict[str, str], most_version: int) -> None:
     version = min(_check("Landlock", _syscall(CREATE_RULESET, None, 0, 1)), most_version)
     known = (1 << KNOWN_RIGHTS[version]) - 1
-    ruleset = _check("Landlock", _syscall(CREATE_RULESET, struct.pack("Q", known), 8, 0))
+    handled = struct.pack("QQQ", known, 0, SIGNAL_SCOPE if version >= SCOPES_SIGNALS_FROM else 0)
+    ruleset = _check("Landlock", _syscall(CREATE_RULESET, handled, len(handled), 0))
     for path, allowed in rights.items():
         if os.path.exists(path):
             descriptor = os.open(path, os.O_PATH)
-            rule = struct.pack("=Qi", allowed & known & (known if os.path.isdir(path) else FILE_RIGHTS), descriptor)
+            rule = struct.pack(
+                "=Qi", RIGHTS[allowed] & known & (known if os.path.isdir(path) else FILE_RIGHTS), descriptor
+            )
             _check(f"Landlock's rule for {path}", _syscall(ADD_RULE, ruleset, 1, rule, 0))
             os.close(descriptor)
     _check("Landlock", _syscall(RESTRICT_SELF, ruleset, 0))
@@ -138,11 +145,11 @@ def _check(what: str, result: int) -> int:
 
 if __name__ == "__main__":
     # JSON's parser would double the time that this takes to start.
-    rules, environment = marshal.loads(bytes.fromhex(sys.argv[1]))
+    rules, environment = marshal.loads(bytes.fromhex("".join(sys.argv[1 : (end := sys.argv.index("--"))])))
     try:
         confine(*rules)
     except OSError as error:
         sys.exit(error.strerror or str(error))
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
-    os.execve(sys.argv[2], sys.argv[2:], environment)
+    os.execve(sys.argv[end + 1], sys.argv[end + 1 :], os.environ if environment is None else environment)

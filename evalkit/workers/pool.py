@@ -23,7 +23,7 @@ from evalkit.files import PACKAGE
 from evalkit.verdict import Verdict
 from evalkit.workers import address_space
 from evalkit.workers.confinement import SETTING
-from evalkit.workers.groups import Group
+from evalkit.workers.groups import STARTING, Group
 from evalkit.workers.meter import Meter
 
 MEMORY_CAP = 4 << 30
@@ -40,7 +40,7 @@ MIN_IDLE_SECONDS = 2.5
 TRANSFER_SECONDS = 30
 """A worker that leaves a message half read or half written for this long is lost."""
 
-INHERITED_VARIABLES = ("PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH", "PYTHONDONTWRITEBYTECODE", SETTING)
+INHERITED_VARIABLES = ("PATH", "HOME", "LD_LIBRARY_PATH", "PYTHONDONTWRITEBYTECODE", SETTING)
 
 
 class WorkerLostError(Exception):
@@ -66,12 +66,13 @@ class Worker:
         self.calls = 0
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self._connection, theirs = _connected_pair()
-        self._group = Group()
+        self._group = Group(scratch=tempfile.mkdtemp(prefix="evalkit-"))
         environment = {name: os.environ[name] for name in INHERITED_VARIABLES if name in os.environ}
-        with theirs:
+        own = {"PYTHONPATH": str(PACKAGE.parent), "TMPDIR": self._group.scratch}
+        with STARTING, theirs:
             self.process = psutil.Popen(
                 [sys.executable, "-P", "-m", "evalkit.workers.worker", str(theirs.fileno())],
-                env=environment | address_space.thrifty_settings() | {"PYTHONPATH": str(PACKAGE.parent)},
+                env={**environment, **address_space.thrifty_settings(), **own},
                 stdin=subprocess.DEVNULL,
                 stdout=self._log,
                 stderr=self._log,

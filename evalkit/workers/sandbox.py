@@ -68,6 +68,8 @@ class Sandbox:
     readable: Sequence[Path] = ()
     environment: Mapping[str, str] = field(default_factory=dict)
     enabled: bool = True
+    hidden: Sequence[Path] = ()
+    """Folders inside the readable ones that are not."""
 
     def run(
         self, arguments: Sequence[str | Path], given: str = "", *, cpu_seconds: int = 0, scratch: Path | None = None
@@ -110,7 +112,10 @@ class Sandbox:
         if not self.enabled:
             return limited
         environment = dict.fromkeys(("HOME", "TMPDIR"), str(scratch or "/")) | dict(self.environment)
-        return [*confinement.require().command(self.readable, scratch, environment), *limited]
+        access = confinement.Access(
+            self.readable, [scratch] if scratch else [], self.hidden, scratch or Path("/"), environment
+        )
+        return [*confinement.require().command(access), *limited]
 
 
 @contextmanager
@@ -136,11 +141,18 @@ def _watching(folder: Path, group: Group) -> Iterator[threading.Event]:
 
 
 def _size_of(folder: Path) -> int:
+    """A folder that cannot be measured counts as too large."""
     size = 0
-    for parent, folders, files in os.walk(folder):
-        for name in (*folders, *files):
-            with suppress(OSError):
-                size += ENTRY_BYTES + Path(parent, name).lstat().st_size
+    try:
+        with suppress(FileNotFoundError), os.scandir(folder) as entries:
+            for entry in entries:
+                with suppress(FileNotFoundError):
+                    is_folder = entry.is_dir(follow_symlinks=False)
+                    size += ENTRY_BYTES + (
+                        _size_of(Path(entry)) if is_folder else entry.stat(follow_symlinks=False).st_size
+                    )
+    except (OSError, RecursionError):
+        return MAX_BYTES + 1
     return size
 
 

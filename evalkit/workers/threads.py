@@ -9,6 +9,9 @@ from queue import SimpleQueue
 
 from tqdm.auto import tqdm
 
+from evalkit.errors import ToolchainError
+from evalkit.workers import address_space
+
 MAX_THREADS = 8192
 
 type Width = int | Callable[[], int]
@@ -18,11 +21,17 @@ type Width = int | Callable[[], int]
 def as_finished[T, R](function: Callable[[T], R], items: Iterable[T], threads: Width) -> Generator[tuple[T, R]]:
     """Yield each item with its result, as soon as that is ready. A slow one holds up no other."""
     finished: SimpleQueue[Future[tuple[T, R]]] = SimpleQueue()
+    address_space.be_thrifty()
     executor = ThreadPoolExecutor(MAX_THREADS, "evalkit")
     running = 0
     try:
         for item in items:
-            executor.submit(lambda item: (item, function(item)), item).add_done_callback(finished.put)
+            try:
+                executor.submit(lambda item: (item, function(item)), item).add_done_callback(finished.put)
+            except RuntimeError as error:
+                raise ToolchainError(
+                    f"{error}. Lower --workers or --concurrency, or raise `ulimit -v` or `-u`."
+                ) from None
             running += 1
             while running >= (threads() if callable(threads) else threads) or not finished.empty():
                 running -= 1

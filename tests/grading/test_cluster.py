@@ -101,3 +101,38 @@ def test_a_cluster_that_loses_every_worker_says_so_and_widens_when_more_join(cli
         worker("b", threads=40)
         assert grading.result(120).passed
     assert (caplog.text.count("has no workers"), narrow, grader.threads) == (1, 128, 320)
+
+
+NO_VERIFIER = """
+import pathlib, pickle, sys, evalkit, evalkit.dafny.toolchain as tools
+tools.DAFNY = tools.Z3 = tools.DOTNET_ROOT = pathlib.Path("missing")
+grader = pickle.loads(pickle.dumps(evalkit.Grader(scheduler=sys.argv[1])))
+assert grader.grade("lemma L() ensures 1 > 2 {}", "lemma L() ensures 1 > 2 {}").reward() == 0
+done = evalkit.run("core", ["oracle"], problems=["p1_abs"], job="code+proof", grader=grader, out=sys.argv[2])
+assert done.verdicts()["passed"].tolist() == [True]
+"""
+
+
+def test_a_machine_with_no_verifier_grades_on_a_cluster_and_a_server_stands_before_one(
+    client, worker, python, tmp_path, core
+):
+    worker("a")
+    client.wait_for_workers(1, timeout=120)
+    own_cache = os.environ | {"EVALKIT_CACHE": str(tmp_path / "cache")}
+    assert python("-c", NO_VERIFIER, client.scheduler.address, tmp_path / "run", env=own_cache).wait(240) == 0
+    serve = python(
+        "-m",
+        "evalkit",
+        "serve",
+        "--port",
+        0,
+        "--scheduler",
+        client.scheduler.address,
+        stdout=subprocess.PIPE,
+        env=own_cache,
+    )
+    before = len(list(tmp_path.glob("a/cache/*/*")))
+    assert (
+        Grader(url=serve.stdout.readline().split()[-1]).grade(core["p2_max"].text, core["p2_max"].source).reward() == 1
+    )
+    assert len(list(tmp_path.glob("a/cache/*/*"))) > before

@@ -5,7 +5,7 @@ import subprocess
 from collections import Counter
 from itertools import count
 
-from loopback import KEYS, Answer, Failure, rows
+from loopback import KEYS, Answer, Failure, rows, verifying
 from test_notebooks import printed
 
 from evalkit import Model
@@ -99,3 +99,18 @@ def test_an_unfinished_run_fails_under_papermill_and_the_comparison_says_so(serv
     assert "It has none at all of openai:down." in found
     assert "Separable under these token limits, which may be the cause: openai:sure beats openai:cut" in found
     assert "0% and 100% were cut off at max_tokens" in found
+
+
+def test_the_cost_notebook_on_real_folders(server, go, core, tmp_path):
+    def respond(body):
+        proof = core["p2_max"].source if len(body["messages"]) > 1 else core["p2_max"].text
+        return verifying(proof) if "tools" in body else Answer(proof)
+
+    server.respond, prices = respond, {"input_price": 0, "output_price": 10_000}
+    done = go(
+        Model("openai:m", "chat", **prices), Model("openai:m", "tool", agent=True, **prices), "oracle", k=2, turns=3
+    )
+    found = printed("13_cost", tmp_path, runs=[str(done.folder)], out=str(tmp_path), budget=1)
+    rates = {"chat: one try": 0, "chat: resampling": 0, "chat: repair": 100, "tool: agent": 100}
+    assert [f"{name} solves {rate}%" in found for name, rate in rates.items()] == [True] * 4
+    assert ("SCRIPTED" in found, "oracle" in found, "No two methods are separable" in found) == (False, False, True)

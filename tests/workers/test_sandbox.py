@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 from uuid import uuid4
@@ -221,3 +222,19 @@ def test_a_forged_answer_goes_to_the_kernel(ungated, half):
         "UNSOUND",
         "the kernel does not accept what was compiled: Evalkit.answer",
     )
+
+
+def test_a_hidden_folder_is_not_readable_inside_one_that_is(tmp_path):
+    for name in ("open", "shut", "shut/but"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "file").write_text(f"{name}\n")
+    sandbox = Sandbox([tmp_path, tmp_path / "shut/but"], hidden=[tmp_path / "shut"])
+    files = [tmp_path / name / "file" for name in ("open", "shut", "shut/but")]
+    assert sandbox.run(["/bin/cat", *files]).output.split() == ["open", "shut/but"]
+
+
+def test_a_worker_that_is_killed_leaves_no_scratch_folder():
+    worker = pool.Worker()
+    folder = Path(worker.call(120, tempfile.mkdtemp))
+    worker.kill()
+    assert not folder.exists()

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+import sysconfig
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -80,7 +81,10 @@ class Executable(NamedTuple):
         """Run the harness's `run` or `judge` on each of `calls` in one sandbox. Return answers, and any constants."""
         python = Path(sys.executable).resolve()
         environment = {"PYTHONHASHSEED": "0", "PYTHONPATH": str(HARNESS.parent)}
-        sandbox = Sandbox([Path(sys.base_prefix).resolve(), HARNESS.parent], environment, self.sandboxed)
+        # The rest of Python's environment may hold the built-in suites, and keys.
+        standard = Path(sysconfig.get_path("stdlib", vars={"installed_base": sys.base_prefix}))
+        readable = [python, standard, *standard.parent.glob("libpython3*"), HARNESS.parent]
+        sandbox = Sandbox(readable, environment, self.sandboxed, hidden=[standard / "site-packages"])
         request = json.dumps([self.program, operation, list(calls), watch])
         finished = sandbox.run([python, "-BPS", "-m", HARNESS.name], request, cpu_seconds=CPU_SECONDS)
         if finished.out_of_time:

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Callable, Container
-from dataclasses import asdict
 from typing import cast
 
 from evalkit.errors import InputError
 from evalkit.models.drafts import Draft, Json, add_anthropic, add_completion, add_response
-from evalkit.models.reply import normalise_reply
+from evalkit.models.reply import fields_of
 from evalkit.store.recorded.cells import UNNUMBERED, PlacedReply
 from evalkit.store.rows import Key, ReplyRow
 from evalkit.suites.rows import Cells, label
@@ -24,7 +23,7 @@ def replies_in(place: str, row: Cells) -> list[PlacedReply]:
     """Return the reply of a line, or one for each choice if several were asked for."""
     key = Key(label(place, row, "custom_id"), "", "", UNNUMBERED).fields()
     try:
-        replies = [normalise_reply(draft.reply()) for draft in _drafts(row)]
+        replies = [fields_of(draft.reply()) for draft in _drafts(row)]
     except (AttributeError, KeyError, TypeError):
         raise InputError(f"{place}: this is not a batch result as OpenAI or Anthropic writes it.") from None
     if not replies:
@@ -34,7 +33,7 @@ def replies_in(place: str, row: Cells) -> list[PlacedReply]:
                 place, cast(ReplyRow, {**key, "text": "", "stop_reason": None}), f"the request failed: {cause!s:.500}"
             )
         ]
-    rows = ({**key, **asdict(reply), "model": label(place, {"model": reply.answered_by}, "model")} for reply in replies)
+    rows = ({**key, **reply, "model": label(place, reply, "answered_by")} for reply in replies)
     return [PlacedReply(place, cast(ReplyRow, one)) for one in rows]
 
 
