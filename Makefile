@@ -46,7 +46,7 @@ lab: setup
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/python -m mypy
 
 test: setup lint
 	$(BIN)/python -m pytest tests --numprocesses 2 --dist loadfile
