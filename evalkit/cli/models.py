@@ -10,10 +10,6 @@ from evalkit.errors import InputError, some_of
 from evalkit.grid.choices import stored_models
 from evalkit.models.endpoint import split_address
 from evalkit.models.model import (
-    AGENT_LIMITS,
-    ASKING,
-    COMMAND_SETTINGS,
-    SETTINGS_OF,
     Model,
     StoredModel,
     as_model,
@@ -22,6 +18,7 @@ from evalkit.models.model import (
     provider_of,
 )
 from evalkit.models.prices import PRICES
+from evalkit.models.settings import AGENT_LIMITS, ASKING, COMMAND_SETTINGS, SETTINGS_OF
 from evalkit.notices import tell
 from evalkit.store.rows import Parameters
 

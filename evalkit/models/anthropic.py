@@ -15,9 +15,10 @@ from evalkit.models.claude import claude_named
 from evalkit.models.drafts import Draft, Json, add_anthropic
 from evalkit.models.endpoint import NO_KEY, Endpoint, origin
 from evalkit.models.failures import FailureReader
-from evalkit.models.model import MIN_THINKING_TOKENS, Model, request_body
+from evalkit.models.model import Model, request_body
 from evalkit.models.receiving import Reception
 from evalkit.models.reply import Messages, Reply, Request
+from evalkit.models.settings import MIN_THINKING_TOKENS
 
 
 class Client:

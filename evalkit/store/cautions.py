@@ -7,7 +7,7 @@ import pandas as pd
 
 from evalkit import jobs
 from evalkit.errors import InputError, counted, some_of
-from evalkit.models.model import ASKING
+from evalkit.models.settings import ASKING
 from evalkit.stats.samples import SETTING, flag_undecided, require_columns
 from evalkit.store.reading import read_header, read_replies
 from evalkit.store.rows import KEY, turn_of

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from evalkit.errors import InputError, counted, some_of, suggest
-from evalkit.models.model import ASKING
 from evalkit.models.prices import CACHE_PRICES, PRICES, require_bounded
+from evalkit.models.settings import ASKING
 from evalkit.notices import tell
 from evalkit.store.contents import Contents
 from evalkit.store.reading import read_batches, read_replies, read_steps
