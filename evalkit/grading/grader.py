@@ -196,7 +196,7 @@ class Grader:
 
         Args:
             pairs: Each is a task and a reply, as `grade` takes them.
-            partial: Whether a Dafny proof that fails earns up to 0.5, for the task's own obligations that it proves.
+            partial: Whether a Dafny proof that fails earns up to 0.5, for the task's postconditions that it proves.
         """
         if self._remote:
             return [reward for _, reward in self._grade_remotely(pairs, keep_going=True, partial=partial)]
@@ -226,7 +226,9 @@ class Grader:
         self, pairs: Iterable[Pair], *, keep_going: bool = False, **options: bool
     ) -> list[tuple[Verdict, float | None]]:
         assert self._remote
-        results = self._remote.grade([protocol.item_of(task, reply) | options for task, reply in pairs])
+        # A reply past the limit fails whatever follows, and all of it could make the request too large.
+        cut = ((task, reply[: MAX_REPLY + 1] if isinstance(reply, str) else reply) for task, reply in pairs)
+        results = self._remote.grade([protocol.item_of(task, reply) | options for task, reply in cut])
         if not keep_going and (errors := [result["error"] for result in results if "error" in result]):
             raise InputError(errors[0])
         return [(from_record(result), result["reward"]) for result in results]

@@ -1,4 +1,5 @@
-"""A partial reward for a Dafny proof that fails: the share of the task's own open obligations that it has closed.
+"""A partial reward for a Dafny proof that fails: the task's open postconditions that it proves, as a share of all
+that is open. No other obligation counts as closed, since a reply can delete or hide the step that has it.
 
 Dafny assumes whatever it could not prove, so one failing step that a reply adds could close all the rest. Hence a reply
 earns nothing unless every failure that is left is one that the task has as posed. Added lemmas are never counted.
@@ -43,7 +44,8 @@ def partial_reward(verdict: Verdict, as_posed: Verdict) -> float:
     lines = {line for _, _, stated in after for line in stated}
     if any(_squeezed(verdict.program).count(line) != _squeezed(as_posed.program).count(line) for line in lines):
         return 0.0
-    return MOST * (1 - after.total() / before.total())
+    proved = sum(count for (kind, _, _), count in (before - after).items() if kind == Category.POSTCONDITION_FAIL)
+    return MOST * proved / before.total()
 
 
 def _failing(verdict: Verdict) -> set[str]:

@@ -107,11 +107,15 @@ class Caller:
         self.failed[key] = cause = str(outcome).rstrip(".: ")
         if self._first_failures.setdefault(spending.caller_of(call), key) is key:
             self.tell_failure(f"{_call_name(key)} got no reply: {cause}. Later causes are in verdicts.jsonl.")
-        # A batch from an earlier command may hold tasks that this one leaves out.
-        self.writer.add_verdict(
-            key, self.whole_run.tasks[key.task], new_failure(Category.GENERATION_ERROR, str(outcome))
-        )
+        self._leave_undecided(key, str(outcome))
         return None
+
+    def _leave_undecided(self, key: Key, cause: str) -> None:
+        """Store that a turn has no reply, with what an agent has spent on it so far."""
+        steps = [step for some in self._steps.get(sample_of(key), {}).values() for step in some]
+        # A batch from an earlier command may hold tasks that this one leaves out.
+        task = self.whole_run.tasks[key.task]
+        self.writer.add_verdict(key, task, new_failure(Category.GENERATION_ERROR, cause), steps=steps)
 
     def _store_reply(self, call: Call, reply: Reply, name: str | None = None) -> ReplyRow:
         row = self.history.add(
@@ -141,6 +145,8 @@ class Caller:
                 }
                 self.writer.append("steps.jsonl", row, durable=True)
                 steps.append(cast(StepRow, row))
+                # A run that stops now must not show the quick passes alone.
+                self._leave_undecided(key, "the run stopped while the agent was at work")
                 return steps[-1]
 
             so_far = (cast(agent.Step, steps[-1])["input_tokens"] or 0) if steps else 0

@@ -12,7 +12,7 @@ from evalkit.errors import InputError, require_positive
 from evalkit.grading.grader import Grader
 from evalkit.grading.languages import language_named
 from evalkit.grid.prompts import Wording, find_prompt, opening_messages
-from evalkit.models.feedback import Verifier
+from evalkit.models.feedback import Verifier, without_cases
 from evalkit.models.model import Model, describe, takes_one_turn
 from evalkit.models.reply import Messages
 from evalkit.store.resume import Definition
@@ -129,9 +129,12 @@ class Plan:
     def verifier(self, posed: Task) -> Verifier:
         """Return the verifier as an agent at work on this task, or stage, may use it."""
         limit = language_named(posed.language).grading.resource_limit(self.grader.engine_for(posed))
-        return Verifier(
-            posed, partial(self.grader.grade, posed), partial(self.grader.revise, posed), self.is_final, limit
-        )
+
+        def grade(reply: str) -> Verdict:
+            verdict = self.grader.grade(posed, reply)
+            return without_cases(verdict) if jobs.part_of(posed) in ("code", "spec") else verdict
+
+        return Verifier(posed, grade, partial(self.grader.revise, posed), self.is_final, limit)
 
     def definition(self) -> Definition:
         """Return what the run folder is to record of this plan."""

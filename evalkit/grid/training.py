@@ -12,6 +12,7 @@ from evalkit.grading.grader import Grader
 from evalkit.grid.prompts import PromptLike, find_prompt, opening_messages
 from evalkit.models.drafts import Draft
 from evalkit.models.reply import Messages
+from evalkit.notices import tell
 from evalkit.store import reading
 from evalkit.store.history import History
 from evalkit.store.rows import Key, ReplyRow, VerdictRow, is_strict, key_of
@@ -52,12 +53,19 @@ class RewardFunction:
     ) -> None:
         self.tasks, self.grader, self.partial = dict(tasks or {}), grader or Grader(), partial
 
-    def __call__(self, completions: Sequence[Any], task: Sequence[str] | None = None, **_: Any) -> list[float | None]:
+    def __call__(
+        self, completions: Sequence[Any], task: Sequence[str | Task] | None = None, **_: Any
+    ) -> list[float | None]:
         if task is None or isinstance(task, str) or len(task) != len(completions):
             raise InputError('the dataset needs a column "task", with a name or a text for each completion.')
-        if self.tasks and (unknown := [name for name in task if name not in self.tasks and len(name.split()) < 2]):
-            raise InputError(f'no task "{unknown[0]}". {suggest(unknown[0], self.tasks)}')
-        pairs = [(self.tasks.get(name, name), _reply_in(one)) for name, one in zip(task, completions, strict=True)]
+        names = [one for one in task if isinstance(one, str) and len(one.split()) < 2]
+        if self.tasks and (unknown := [name for name in names if name not in self.tasks]):
+            mistake = f'no task "{unknown[0]}". {suggest(unknown[0], self.tasks)}'
+            if len(unknown) == len(task):
+                raise InputError(mistake)
+            tell(f"A completion gets no reward: {mistake}")
+        posed = [self.tasks.get(one, one) if isinstance(one, str) else one for one in task]
+        pairs = list(zip(posed, map(_reply_in, completions), strict=True))
         rewards = self.grader.rewards(pairs, partial=self.partial)
         if pairs and all(reward is None for reward in rewards):
             self.grader.grade(*pairs[0])  # A mistake that leaves a whole batch with no reward must not pass in silence.
@@ -67,6 +75,8 @@ class RewardFunction:
 def _reply_in(completion: Any) -> str:
     if isinstance(completion, str):
         return completion
+    if not (isinstance(completion, Sequence) and all(isinstance(one, Mapping) for one in completion)):
+        raise InputError(f"a completion must be text or a list of messages, not {type(completion).__name__}.")
     draft = Draft()
     draft.add_content(next((one.get("content") for one in reversed(completion) if one.get("role") == "assistant"), ""))
     return "".join(draft.text)

@@ -22,7 +22,7 @@ TOOL = {
     "description": (
         "Check a program with the real verifier, and get its verdict and diagnostics. Use it until the program passes, "
         "which ends the task. After the first call, you may send only the declarations that you change or add: the "
-        "others are kept from your last program."
+        "others are kept from your last program, except helpers that nothing uses."
     ),
     "parameters": {
         "type": "object",
@@ -81,12 +81,16 @@ class Tool:
         return verdict
 
     def final_text(self, last_words: str) -> str:
-        """Return the reply. Code in the model's last words counts as one more change, if it is a program."""
+        """Return the reply: the model's last words if they pass, or else its program with their code as a change."""
         if self.program is None:
             return last_words
-        program, blocks = self.program, fences.blocks(last_words)
-        if blocks and self.submit(blocks[-1].text).category not in NOT_A_PROGRAM:
-            program = self._base
+        program = self.program
+        if last_words and self.verifier.is_final(self.verifier.grade(last_words)):
+            return last_words
+        for block in reversed(fences.blocks(last_words) or [fences.answer(last_words)]):
+            if block.text.strip() and self.submit(block.text).category not in NOT_A_PROGRAM:
+                program = self._base
+                break
         return fences.fenced(program, self.verifier.task.language)
 
 

@@ -7,16 +7,16 @@ grades it, then and at the end. So to edit the script, or the specification, gai
 import json
 import os
 import re
+import selectors
 import shlex
 import stat
 import subprocess
 import sys
 import threading
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 from evalkit.fences import fenced
@@ -35,7 +35,9 @@ from evalkit.workers.groups import STARTING
 TIME_LIMIT = 1800.0
 POLL_SECONDS = 0.05
 MAX_OUTPUT = 1 << 20
-"""So much of the end of a command's output is kept. It is stopped if it writes a hundred times that."""
+"""So much of the end of a command's output is kept."""
+NOT_STARTED = (126, 127)
+"""The shell's statuses for a program that it cannot run or find."""
 NOTE = ".verify-"
 VERIFY = """#!/bin/sh
 # Asks evalkit to grade {file}, and exits 0 if it passes.
@@ -64,16 +66,15 @@ class Command:
         with (
             TemporaryDirectory(dir=self.home.name, ignore_cleanup_errors=True) as root,
             closing(Workspace(Path(root).resolve(), request)) as space,
-            TemporaryFile() as output,
         ):
+            output = bytearray()
             status = self._run(space, output)
-            output.seek(max(output.seek(0, os.SEEK_END) - MAX_OUTPUT, 0))
-            said = scrub(output.read().decode(errors="replace"))
+            said = scrub(output.decode(errors="replace"))
             program, usage = space.read(space.file.name), _usage(space.read("usage.json"))
         if status and program == request.task.text and not space.transcript:
             raise GenerationError(
                 f"the command ended with status {status}, and did nothing: {said.strip()[-300:]}",
-                may_be_billed=bool(usage),
+                may_be_billed=status not in NOT_STARTED,
             )
         return Reply(
             fenced(program, request.task.language),
@@ -83,8 +84,8 @@ class Command:
             **usage,
         )
 
-    def _run(self, space: "Workspace", output: IO[bytes]) -> int | None:
-        """Run the command, and answer its notes. Return its exit status, or None if it was stopped at a limit."""
+    def _run(self, space: "Workspace", output: bytearray) -> int | None:
+        """Run the command, and answer its notes. Return its exit status, or None if it was stopped at its limit."""
         access = access_for(
             self.model, self.line, space.writable, space.answers, space.folder, [*self.hidden, Path(self.home.name)]
         )
@@ -96,25 +97,35 @@ class Command:
             process = subprocess.Popen(
                 [sys.executable, "-P", supervisor.__file__, *command],
                 stdin=subprocess.PIPE,
-                stdout=output,
-                stderr=output,
+                stdout=subprocess.PIPE,  # A file would be emptied by `> /dev/stderr`.
+                stderr=subprocess.STDOUT,
                 cwd=space.folder,
                 env=environment,
                 start_new_session=True,
             )
         assert process.stdin
+        assert process.stdout
         # A timer, since this thread may be waiting for a verdict when the time is up.
         timer = threading.Timer(self.model.time_limit or TIME_LIMIT, process.stdin.close)
         timer.daemon = True
         with process:
             timer.start()
             try:
-                while process.poll() is None and os.fstat(output.fileno()).st_size < 100 * MAX_OUTPUT:
+                while process.poll() is None:
                     space.answer_notes()
-                    time.sleep(POLL_SECONDS)
+                    _read_more(process.stdout, output)
+                _read_more(process.stdout, output)
                 return None if process.stdin.closed else process.returncode
             finally:
                 timer.cancel()
+
+
+def _read_more(pipe: IO[bytes], output: bytearray) -> None:
+    """Wait a moment for more output, and keep the end of it all."""
+    with selectors.DefaultSelector() as selector:
+        selector.register(pipe, selectors.EVENT_READ)
+        output += os.read(pipe.fileno(), MAX_OUTPUT) if selector.select(POLL_SECONDS) else b""
+    del output[:-MAX_OUTPUT]
 
 
 class Workspace:

@@ -1,14 +1,21 @@
-"""The verifier as an agent sees it. It says what repair would be told, and so nothing of hidden tests or references."""
+"""The verifier as an agent sees it: nothing of hidden tests or references."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 from evalkit.fences import fenced
+from evalkit.jobs.relations import FAULTS
 from evalkit.task import Task
-from evalkit.verdict import Category, Verdict
+from evalkit.verdict import Category, Diagnostic, Verdict
 
 MAX_DIAGNOSTICS = 20
+WITHOUT_THE_CASE: dict[str, str] = {
+    Category.TEST_FAIL: "it fails a test. Tests are not shown",
+    Category.UNTESTED: "its tests could not show it right or wrong",
+    Category.SPEC_UNKNOWN: "it could not be evaluated for certain on every case. Give each quantifier a bound",
+    Category.TIMEOUT: "it runs out of time, stack or memory",
+}
 
 
 class Verifier(NamedTuple):
@@ -45,3 +52,18 @@ def as_posed(task: Task) -> Task:
 def without_texts(verdict: Verdict) -> Verdict:
     """The text that was checked may hold parts of the reference."""
     return replace(verdict, program="", stages={})
+
+
+def without_cases(verdict: Verdict) -> Verdict:
+    """Return the verdict on code or a contract without the cases that it failed. An agent could fit them one by one."""
+    return replace(verdict, diagnostics=tuple(map(_without_case, verdict.diagnostics)))
+
+
+def _without_case(diagnostic: Diagnostic) -> Diagnostic:
+    relation = diagnostic.message.partition(" ")[0]  # A relation's diagnostic starts with its name.
+    if diagnostic.kind == Category.SPEC_REFUTED:
+        return replace(diagnostic, message=f"{relation} is refuted: {FAULTS[relation]}")
+    if diagnostic.kind in WITHOUT_THE_CASE and diagnostic.line is None:
+        about = f"{relation} is unknown: " if relation in FAULTS else ""
+        return replace(diagnostic, message=about + WITHOUT_THE_CASE[diagnostic.kind])
+    return diagnostic

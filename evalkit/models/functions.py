@@ -46,12 +46,11 @@ def ask_function(function: Callable[..., Any], request: Request) -> Reply:
     wanted = {name: offered[name] for name in _later_parameters(function) if name in offered}
     try:
         answer = function([dict(message) for message in request.messages], **wanted)
-    except Exception as error:  # noqa: BLE001
-        # It had got far enough to have a program, so it may have paid for one.
-        raise GenerationError(scrub(f"{type(error).__name__}: {error}"), may_be_billed=bool(transcript)) from None
+    except (Exception, SystemExit) as error:  # noqa: BLE001
+        raise GenerationError(scrub(f"{type(error).__name__}: {error}"), may_be_billed=True) from None
     reply = answer if isinstance(answer, Reply) else Reply(answer)
     if not isinstance(reply.text, str):
-        raise GenerationError(f"the function returned {type(reply.text).__name__}, not text")
+        raise GenerationError(f"the function returned {type(reply.text).__name__}, not text", may_be_billed=True)
     return replace(reply, steps=reply.steps or len(transcript) // 2 or None, transcript=reply.transcript or transcript)
 
 

@@ -34,7 +34,8 @@ def read_anthropic(events: Iterable[Json]) -> Message:
             arguments = block.pop("partial_json", "") or json.dumps(block.get("input", {}))
             block["input"] = _as_object(arguments)
             calls.append({"id": block["id"], "name": block["name"], "arguments": arguments})
-    return {"tool_calls": calls, "native": [block for block in blocks.values() if block.get("text") != ""]}
+    # Anthropic sends blocks of white space alone, and refuses them.
+    return {"tool_calls": calls, "native": [block for block in blocks.values() if block.get("text", "…").strip()]}
 
 
 def write_anthropic(messages: Messages) -> Messages:
@@ -50,7 +51,8 @@ def write_anthropic(messages: Messages) -> Messages:
             ]
     *earlier, last = written[-1]["content"]
     written[-1]["content"] = [*earlier, last | {"cache_control": {"type": "ephemeral"}}]
-    return written
+    # Arguments may hold half of a surrogate pair, which cannot be sent.
+    return list(json.loads(json.dumps(written, ensure_ascii=False).encode(errors="replace")))
 
 
 def _anthropic_result(message: Message) -> Json:

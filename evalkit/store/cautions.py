@@ -87,7 +87,9 @@ def _about_job(job: str) -> Iterator[str]:
 def _about_limits(verdicts: pd.DataFrame) -> Iterator[str]:
     turns_taken = verdicts.groupby("run", sort=False)["turn"].max() + 1
     runs = {str(run): Run(str(run)).parameters for run in turns_taken.index}
-    turns_allowed = {run: parameters["turns"] for run, parameters in runs.items() if "turns" in parameters}
+    # An agent takes one turn whatever is allowed, and has limits of its own.
+    of_agents = verdicts.reindex(columns=["is_agent"])["is_agent"].eq(True).groupby(verdicts["run"]).all()
+    turns_allowed = {run: given["turns"] for run, given in runs.items() if "turns" in given and not of_agents[run]}
     # A rescored file states no turns, and may have been allowed more than it took.
     took_more = {
         str(run): turns for run, turns in turns_taken.items() if turns > min(turns_allowed.values(), default=turns)

@@ -85,7 +85,7 @@ def _worked_out(row: VerdictRow, parameters: Parameters, proving: list[float | N
         "vacuous": "vacuous" in row,
         "axioms": ", ".join(map(str, row.get("axioms", ()))),
         "cost": None if None in costs else sum(filter(None, costs)),
-        "steps": row.get("steps", 0 if row["category"] == Category.GENERATION_ERROR else 1),
+        "steps": row.get("steps", 0 if row["category"] == Category.GENERATION_ERROR and "is_agent" not in row else 1),
         "turns": turns,
         "cut_off": is_truncated(row.get("stop_reason")),
         "unfinished": row["turn"] + 1 < (turns or 0) and not ends_repair(row, strict=parameters.get("strict", False)),

@@ -25,7 +25,7 @@ from evalkit.models.reply import add_refusal_note
 from evalkit.store.contents import Contents
 from evalkit.store.history import History, was_asked_here
 from evalkit.store.reading import read_replies, read_rows, read_steps, read_verdicts
-from evalkit.store.rows import FORMAT, Call, Key, Parameters, ReplyRow, VerdictRow, hash_of, key_of, sample_of
+from evalkit.store.rows import FORMAT, Call, Key, Parameters, ReplyRow, StepRow, VerdictRow, hash_of, key_of, sample_of
 from evalkit.task import Task
 from evalkit.verdict import RELATIONS, Verdict, is_truncated, to_record
 
@@ -97,11 +97,19 @@ class Writer:
         self.append("replies.jsonl", row, durable=durable)
 
     def add_verdict(
-        self, key: Key, task: Task, verdict: Verdict, replies: Sequence[ReplyRow] = (), *, outgrown: bool = False
+        self,
+        key: Key,
+        task: Task,
+        verdict: Verdict,
+        replies: Sequence[ReplyRow] = (),
+        *,
+        steps: Sequence[StepRow] = (),
+        outgrown: bool = False,
     ) -> VerdictRow:
-        """Append the verdict of a turn, with the tokens of the `replies` that it took."""
-        key = key._replace(stage="")
-        usage, parts = _usage([reply for reply in replies if "prover" not in reply]), jobs.parts(task.job)
+        """Append the verdict of a turn, with the tokens of its `replies`, or of an unfinished agent's `steps`."""
+        key, parts = key._replace(stage=""), jobs.parts(task.job)
+        paid: list[Mapping[str, Any]] = [*replies, *({**step, "steps": 1} for step in steps)]
+        usage = _usage([one for one in paid if "prover" not in one])
         row: dict[str, Any] = {"suite": task.suite, "job": task.job, "strip": task.strip, **key.fields()}
         row |= {"task_hash": task.hash, **usage, "passed": verdict.passed}
         row |= dict.fromkeys(RELATIONS) if "spec" in parts else {}
@@ -144,7 +152,7 @@ class Writer:
 
     def drop_if_never_answered(self, model: str) -> None:
         """Remove the verdicts of a model that has no reply at all, such as one whose key was refused."""
-        has_replied = any(row["model"] == model for row in read_replies(self.folder))
+        has_replied = any(row["model"] == model for row in chain(read_replies(self.folder), read_steps(self.folder)))
         self._keep_latest_verdicts(without_model=None if has_replied else model)
 
     def record_wall(self, wall: float) -> None:

@@ -206,6 +206,9 @@ def test_the_reward_function_takes_plain_and_chat_completions(core):
     for completions in ([proof, "no"], chats):
         assert reward(prompts=["", ""], completions=completions, completion_ids=[[], []], task=["p2_max"] * 2) == [1, 0]
     assert reward.__name__ == "verified"
+    assert reward(completions=[proof] * 3, task=[core["p2_max"], "p2", None]) == [1, None, None]
+    with pytest.raises(InputError, match="text or a list of messages"):
+        reward(completions=[None], task=["p2_max"])
     for given, cause in (
         ({}, 'needs a column "task"'),
         ({"task": ["p2"]}, "Did you mean"),
@@ -237,6 +240,18 @@ def test_a_partial_reward_is_for_the_tasks_own_obligations(url, grader, core, in
     reply = task.text.replace("while i < a.Length", f"{first}\n  while i < a.Length {invariants}") + after
     assert [one.rewards([(task, reply)], partial=True) for one in (grader, Grader(url=url))] == [[reward]] * 2
     assert grader.rewards([(task, reply), (task, task.source)]) == [0, 1]
+
+
+@pytest.mark.parametrize("step", ["", "if false { Step(0); }"])
+def test_taking_a_failing_step_away_earns_nothing(grader, step):
+    task = "opaque predicate P() { true }\nlemma Step(n: int) requires n > 0 {}\nlemma L(b: bool)\n  ensures P()\n{\n  if b {\n    %s\n  }\n}"
+    assert grader.grade(task % "Step(0);", task % "Step(0);").category == "PRECONDITION_FAIL"
+    assert grader.rewards([(task % "Step(0);", task % step)], partial=True) == [0]
+
+
+def test_a_huge_reply_fails_alone(url, core):
+    task = core["p2_max"]
+    assert Grader(url=url).rewards([(task, task.source), (task, "é" * 6_000_000)]) == [1, 0]
 
 
 def test_a_copy_of_the_tasks_own_assertion_earns_nothing(grader):

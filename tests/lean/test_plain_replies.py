@@ -56,3 +56,10 @@ def test_a_model_is_told_that_its_version_of_a_given_definition_was_left_out(gra
     task = "def Good (n : Nat) : Prop := sorry\ntheorem t : Good 0 := sorry"
     verdict = grader.grade(task, fenced(task.replace("sorry", "True", 1).replace("sorry", "trivial"), "lean"))
     assert verdict.diagnostics[-1].message.startswith("`Good` is given")
+
+
+@pytest.mark.parametrize("proofs", [("h n", "(And.intro (P.ok n) (h n)).1"), ("(And.intro (Q.ok n) (h n)).1", "h n")])
+def test_holes_whose_names_end_alike_may_share_a_helper_and_use_each_other(grader, proofs):
+    file = "theorem P.ok (n : Nat) : 0 + n = n := %s\n\ntheorem Q.ok (n : Nat) : 0 + n = n := %s\n"
+    helper = "theorem h (n : Nat) : 0 + n = n := Nat.zero_add n\n\n"
+    assert grader.grade(file % ("by sorry", "by sorry"), helper + file % proofs).passed

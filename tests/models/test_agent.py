@@ -166,13 +166,17 @@ def test_the_budget_and_an_outage_stop_an_agent_between_steps_and_it_goes_on_fro
     model = Model("openai:m", **PRICED, max_steps=5)
     assert go(model, call=dry_run).table.loc["openai:m", ["calls", "cost"]].tolist() == [5, 5.0]
     server.respond = lambda body: verifying(core["p2_max"].text)
-    assert "with 1 spent" in go(model, budget=1.7).stopped
+    stopped = go(model, budget=1.7)
+    assert "with 1 spent" in stopped.stopped
+    columns = ["category", "steps", "cost", "is_agent"]
+    assert stopped.verdicts()[columns].to_numpy().tolist() == [["GENERATION_ERROR", 2, 1, True]]
     assert go(model, call=dry_run).table["calls"].tolist() == [3]
     with pytest.raises(InputError, match="max_steps of model"):
         go(Model("openai:m", **PRICED))
     server.script.extend([verifying("x"), Failure(400, "flagged")])
-    assert go(model, budget=3.2).verdicts()["category"].tolist() == ["GENERATION_ERROR"]
+    assert go(model, budget=3.2).verdicts()[columns].to_numpy().tolist() == [["GENERATION_ERROR", 3, 1.5, True]]
     done = go(model)
+    assert len(rows(done.folder, "verdicts.jsonl")) == 1
     assert (done.stopped, done.verdicts()["cost"].tolist(), len(server.calls)) == (None, [2.5], 6)
     replaced = go(Model("openai:m", **PRICED, max_steps=1), replace=["openai:m"], budget=9)
     assert [len(rows(replaced.folder / part, "steps.jsonl")) for part in (".", "replaced/1")] == [1, 5]
@@ -220,11 +224,37 @@ def test_a_proof_that_runs_out_is_told_the_limit_and_what_it_used(server, go, co
     assert results_in(server.calls[1].body)[0].endswith("The limit for one proof: 5,000.")
 
 
-def test_the_tool_shows_no_hidden_test_and_no_reference(server, tmp_path, half):
-    server.script.append(verifying("def half (n : Nat) : Nat := n"))
-    run([half("code")], [Model("openai:m", agent=True)], out=tmp_path, progress=False)
-    assert results_in(server.calls[1].body)
-    assert "n / 2" not in json.dumps(server.calls[1].body)
+@pytest.mark.parametrize(
+    ("job", "sent", "told"),
+    [
+        ("code", "def half (n : Nat) : Nat := n", "it fails a test"),
+        (
+            "spec",
+            "def half_precond (n : Nat) : Prop := True\ndef half_postcond (n result : Nat) : Prop := result = n",
+            "is refuted",
+        ),
+    ],
+)
+def test_the_tool_shows_no_hidden_test_and_no_reference(server, tmp_path, half, job, sent, told):
+    server.script.append(verifying(sent))
+    run([half(job)], [Model("openai:m", agent=True)], out=tmp_path, progress=False)
+    (result,) = results_in(server.calls[1].body)
+    assert (told in result, "n = " in result, "n / 2" in json.dumps(server.calls[1].body)) == (True, False, False), (
+        result
+    )
+
+
+@pytest.mark.parametrize("words", ["{}", "```dafny\n{}```\nCheck it:\n```sh\ndafny verify\n```"])
+def test_last_words_are_read_as_any_reply_is(server, go, core, words):
+    server.script.extend([verifying(core["p2_max"].text), Answer(words.format(core["p2_max"].source))])
+    assert go(Model("openai:m", agent=True)).verdicts()["strict"].tolist() == [True]
+
+
+def test_anthropic_is_not_sent_back_what_it_refuses(server, go):
+    call = {"type": "tool_use", "id": "t", "name": "verify", "input": {"program": "\ud83d"}}
+    server.script.append(Raw(message([{"type": "text", "text": "\n\n"}, call], "tool_use", 0)))
+    go(Model("anthropic:m", agent=True))
+    assert server.calls[1].body["messages"][1]["content"] == [call | {"input": {"program": "?"}}]
 
 
 TWO = "function F(n: nat): nat { if n == 0 then 0 else F(n - 1) + 1 }\nclass C { lemma A(n: nat) ensures F(n) == n {} }\nlemma B(n: nat) ensures F(n) >= n {}"

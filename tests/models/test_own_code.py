@@ -198,3 +198,18 @@ def test_the_budget_holds_for_a_function_that_says_what_it_spent(suite, tmp_path
         assert done.verdicts()[["cost", "steps"]].to_numpy().tolist() == [[1, 3]] * 3
     with pytest.raises(InputError, match="Or give max_cost"):
         run(suite, [mine], budget=1, out=tmp_path / "other")
+
+
+def crashes(messages):
+    raise ValueError("after a paid call")
+
+
+@pytest.mark.parametrize("model", [crashes, lambda messages: None, lambda messages: sys.exit(3), "command:exit 1"])
+def test_the_budget_holds_for_code_that_fails_without_saying_what_it_spent(suite, tmp_path, model):
+    given = {"k": 10, "budget": 3.5, "grader": Grader(sandbox=False), "progress": False}
+    done = run(suite, [Model(model, max_cost=1)], out=tmp_path / "run", **given)
+    assert len((done.folder / "calls.jsonl").read_text().splitlines()) == 3
+
+
+def test_output_that_names_its_stream_is_kept(command):
+    assert output_of(command("echo a; echo b > /dev/stderr; echo c > /dev/stdout")) == "a\nb\nc\n"

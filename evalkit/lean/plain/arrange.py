@@ -19,23 +19,31 @@ def arrange(task: Sequence[Command], chosen: dict[int, Filling], own: Sequence[C
     """Return what takes the place of the task's command at each position. `own` is all that the reply adds."""
     fillings = _with_late_helpers(task, _with_stray_helpers(chosen, own))
     written = {at: _passages(task, at, filling) for at, filling in fillings.items()}
+    moved: set[int] = set()
     for at in sorted(fillings, reverse=True):
-        if (later := _last_needed(task, at, fillings, written)) is not None:
-            written[later], written[at] = [*written.get(later, []), *written[at]], []
+        if (later := _last_needed(task, at, fillings, moved)) is not None:
+            # The theorem that it uses may itself need these helpers, so they stay if they can.
+            helpers = fillings[at].helpers
+            can_stay = all(one.name and not any(map(one.mentions, task[at:])) for one in helpers)
+            staying, moving = (
+                (written[at][: len(helpers)], written[at][len(helpers) :]) if can_stay else ([], written[at])
+            )
+            written[later], written[at] = [*written.get(later, []), *moving], staying
+            moved.add(at)
     return written
 
 
-def _last_needed(
-    task: Sequence[Command], at: int, fillings: Mapping[int, Filling], written: Mapping[int, list[Passage]]
-) -> int | None:
+def _last_needed(task: Sequence[Command], at: int, fillings: Mapping[int, Filling], moved: set[int]) -> int | None:
     """Return the later place to which a filling must move: a theorem that its proof uses is there."""
     declaration = fillings[at].declaration
     later = [other for other in fillings if other > at and task[other].namespace == task[at].namespace]
-    used = [other for other in later if task[other].keyword in THEOREMS and declaration.mentions(task[other])]
+    # Its own name may end as another's does.
+    proof = declaration._replace(masked=declaration.masked[declaration.value_start :])
+    used = [other for other in later if task[other].keyword in THEOREMS and proof.mentions(task[other])]
     if declaration.keyword not in THEOREMS or not used:
         return None
     # One that has itself moved is somewhere after its own place.
-    return max(used) if all(written[other] for other in used) else max(other for other in later if written[other])
+    return max(used) if moved.isdisjoint(used) else max({*later} - moved)
 
 
 def _with_late_helpers(task: Sequence[Command], fillings: Mapping[int, Filling]) -> dict[int, Filling]:
