@@ -7,12 +7,15 @@ loaded on first use, so work in one language needs none of another's tools.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Protocol, cast
 
 from evalkit.errors import InputError, suggest
 from evalkit.task import Task
+from evalkit.workers.groups import STARTING
 
 if TYPE_CHECKING:
     from evalkit.jobs import Written
@@ -35,18 +38,24 @@ class Language:
 
     @property
     def layout(self) -> Layout:
-        return cast("Layout", import_module(f"evalkit.{self.name}.layout"))
+        return cast("Layout", _module(f"evalkit.{self.name}.layout"))
 
     @property
     def toolchain(self) -> Toolchain:
-        return cast("Toolchain", import_module(f"evalkit.{self.name}.toolchain"))
+        return cast("Toolchain", _module(f"evalkit.{self.name}.toolchain"))
 
     @property
     def grading(self) -> Grading:
-        return cast("Grading", import_module(f"evalkit.{self.name}.language"))
+        return cast("Grading", _module(f"evalkit.{self.name}.language"))
 
     def is_installed(self) -> bool:
         return all(self.toolchain.installed().values())
+
+
+@cache
+def _module(name: str) -> ModuleType:
+    with STARTING:
+        return import_module(name)
 
 
 LANGUAGES = {

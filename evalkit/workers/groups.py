@@ -13,7 +13,8 @@ GUARD = ("/bin/sh", "-c", 'read _; [ -z "$0" ] || rm -rf -- "$0"; kill -s KILL 0
 
 
 STARTING = threading.RLock()
-"""Hold this while starting a process. A fork in between would keep the pipe open on which `Popen` waits."""
+"""A fork waits for this, so hold it while starting a process or importing a module. A fork in between would keep the
+pipe open on which `Popen` waits, or leave the module locked for good in the child."""
 os.register_at_fork(before=STARTING.acquire, after_in_parent=STARTING.release, after_in_child=STARTING.release)
 
 

@@ -1,3 +1,4 @@
+import shlex
 import subprocess
 
 import pytest
@@ -58,15 +59,15 @@ def test_check_and_strip(tmp_path, cli):
         ("run --models none", "name a suite"),
         ("rescore missing.jsonl --suite core", "missing.jsonl: No such file"),
         ("report missing", "it does not exist"),
-        (f"report {ROOT / 'tests/fixtures'}", "It holds: "),
+        (f"report '{ROOT}/tests/fixtures'", "It holds: "),
         ("doctor --workers 1", "See `evalkit doctor --help`"),
         ("strip missing.dfy", "missing.dfy: no such file"),
-        (f"check {P2} missing", "missing: No such file"),
+        (f"check '{P2}' missing", "missing: No such file"),
     ],
 )
 def test_bad_usage_is_one_message(tmp_path, cli, arguments, message):
     out = ["--out", tmp_path / "out"] if arguments.startswith(("run", "rescore")) else []
-    status, _, err = cli(*arguments.split(), *out)
+    status, _, err = cli(*shlex.split(arguments), *out)
     assert (status, err.count("\n"), (tmp_path / "out").exists()) == (2, 1, False)
     assert message in err
 

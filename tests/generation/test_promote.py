@@ -41,12 +41,12 @@ def test_each_task_is_labelled_by_its_weakest_solver(suite, tmp_path, cli):
     labels = checks.floor(load_suite(suite).values()).set_index("task")["floor"].to_dict()
     assert labels == {"free": "none", "loop": "search", "lemma": "oracle", "open": "unknown", "false": "unknown"}
     evalkit.run(suite, ["none"], out=tmp_path / "run")
-    out = cli("report", tmp_path / "run")[1]
+    out = cli("report", tmp_path / "run", "--references")[1]
     assert "Unsolved, though the reference verifies (2): lemma, loop." in out
     assert "Not known to be solvable (2): false, open." in out
     assert "The floor: 2 of 5 tasks (40.0%)" in cli("report", tmp_path / "run", "--floor")[1]
     evalkit.run(suite, ["search"], out=tmp_path / "run")
-    rows = [line.split() for line in cli("report", tmp_path / "run")[1].splitlines()]
+    rows = [line.split() for line in cli("report", tmp_path / "run", "--floor")[1].splitlines()]
     assert ["search", "1", "0/1", "1/1"] in rows
     assert ["unknown", "2", "0/2", "0/2"] in rows
 

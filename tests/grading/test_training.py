@@ -186,8 +186,8 @@ grader = evalkit.Grader(workers=1, cache=False)
 busy = threading.Thread(target=grader.grade_all, args=[[(task, reply + f" // {n}") for n in range(3)]])
 busy.start()
 children = []
-for _ in range(2):
-    time.sleep(0.3)
+for pause in (0.002, 0.05, 0.5):
+    time.sleep(pause)
     if not (child := os.fork()):
         os._exit(0 if grader.grade(task, reply + " // 0").passed else 1)
     children.append(child)
@@ -197,7 +197,7 @@ sys.exit(any(os.waitpid(child, 0)[1] for child in children))
 
 
 def test_a_fork_during_grading_does_not_hang(python):
-    assert python("-W", "ignore", "-c", FORK, LEMMA % "", LEMMA % "reveal P();").wait(240) == 0
+    assert python("-W", "ignore", "-c", FORK, LEMMA % "", LEMMA % "reveal P();").wait(120) == 0
 
 
 def test_the_reward_function_takes_plain_and_chat_completions(core):

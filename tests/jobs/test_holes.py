@@ -130,7 +130,7 @@ def test_a_report_counts_holes_and_can_skip_false_tasks(tmp_path, grader, jsonl)
     )
     whole, less = (report([run.folder], ["model"], skip) for skip in ([], ["false"]))
     assert ("2 of the 2 tasks had holes" in whole, "(1): between" in whole, "50.0%" in whole) == (True, True, True)
-    assert ("1 of 2 tasks are left out as false" in less, "50.0%" in less) == (True, False)
+    assert ("1 of 2 tasks are left out (false)" in less, "50.0%" in less) == (True, False)
 
 
 def test_a_reply_that_lacks_mathlib_is_undecided_only_if_it_was_made_elsewhere(tmp_path, grader, jsonl):

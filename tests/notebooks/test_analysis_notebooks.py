@@ -88,10 +88,10 @@ def test_jobs_strip_levels_and_repeated_runs_stay_apart(simulated, capsys):
     ]
     compared = analyse("03_comparison", runs=runs, score="strict")
     proof, whole, both = re.split(r"(?m)^s, ", capsys.readouterr().out)[1:]
-    assert "Separable: a beats b (within 2 turns): wins 8 and loses 0 of 8 tasks on 40 samples a side" in proof
+    assert "Separable: a (within 2 turns) beats b (within 2 turns): wins 8 and loses 0 of 8 tasks on 40" in proof
     assert "The runs differ in turns" in whole
     assert "Not separable: a (again) and a (whole) (within 2 turns)" in whole
-    assert "Not separable: a and b (within 2 turns): wins 0 and loses 0 of 8" in both
+    assert "Not separable: a (within 2 turns) and b (within 2 turns): wins 0 and loses 0 of 8" in both
     assert "with 40 undecided counted against the gap" in both
     assert "beats" not in whole + both
     assert set(compared["stages"]["setting"]) == set(compared["relations"]["setting"]) == {"s, code+spec, strip hints"}

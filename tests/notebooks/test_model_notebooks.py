@@ -95,7 +95,9 @@ def test_an_unfinished_run_fails_under_papermill_and_the_comparison_says_so(serv
     assert (process.returncode, "No reply came for 8 of 24 samples: HTTP 500: no backend" in err) == (1, True)
     verdicts = tmp_path / "run/verdicts.jsonl"
     verdicts.write_text("".join(line for line in verdicts.read_text().splitlines(True) if "openai:down" not in line))
-    found = printed("03_comparison", tmp_path, runs=[str(tmp_path / "run")], out=str(tmp_path / "tables"))
+    found = printed(
+        "03_comparison", tmp_path, "is unfinished", runs=[str(tmp_path / "run")], out=str(tmp_path / "tables")
+    )
     assert "It has none at all of openai:down." in found
     assert "Separable under these token limits, which may be the cause: openai:sure beats openai:cut" in found
     assert "0% and 100% were cut off at max_tokens" in found

@@ -21,12 +21,13 @@ TASK = "method Count(n: nat) returns (i: nat) ensures i == n { i := 0; while i !
 PROOF = TASK.replace("i != n", "i != n invariant i <= n")
 
 
-def printed(name, folder, **parameters):
-    """Execute a notebook, and return what it printed. A warning is a failure."""
+def printed(name, folder, warning="", **parameters):
+    """Execute a notebook, and return what it printed. It must give this warning, and no other."""
     execute(NOTEBOOKS / f"{name}.ipynb", folder / f"{name}.ipynb", **parameters)
     cells = json.loads((folder / f"{name}.ipynb").read_text())["cells"]
     streams = [output for cell in cells for output in cell.get("outputs", []) if output["output_type"] == "stream"]
-    assert not [output for output in streams if output["name"] == "stderr"]
+    warned = ["".join(output["text"]) for output in streams if output["name"] == "stderr"]
+    assert [warning in text for text in warned] == [True] * bool(warning), warned
     return "".join("".join(output["text"]) for output in streams)
 
 

@@ -161,7 +161,7 @@ def test_nothing_is_left_running():
 
 def test_a_daemon_is_counted_and_dies_with_a_worker_that_is_killed(python):
     mark, command = uuid4().hex, [sys.executable, "-IS", "-c", DAEMON, "600"]
-    code = f"from evalkit.workers.sandbox import *; Sandbox({list(map(str, PYTHON))}).run({[*command, mark]})"
+    code = f"from evalkit.workers.sandbox import *; Sandbox([*map(Path, {list(map(str, PYTHON))})]).run({[*command, mark]})"
     worker = python("-c", code)
     assert wait_until(lambda: sum(one.info["cmdline"][:3] == command[:3] for one in processes_with(mark)) == 2)
     time.sleep(0.3)
