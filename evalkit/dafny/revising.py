@@ -40,15 +40,15 @@ def _sent_and_kept(task: Tree, old: Tree, new: Tree) -> tuple[Units, Units]:
     """Return the declarations of `new`, by their addresses in `old`, and those of `old` that stay."""
     given, before, units = _units(task, task), _units(old, task), _units(new, task)
     addresses = {at: _address_in(before, at) for at in units}
-    # A new helper that is sent bare goes where the declarations that came with it do.
-    homes = [found for at, found in addresses.items() if found in before and len(_loose(at)) == 1] or [*given][-1:]
+    # A new helper that is sent bare goes where the declarations that came with it do, or else with the task's last.
+    homes = [found for at, found in addresses.items() if found in before and len(_loose(at)) == 1]
+    if before.keys().isdisjoint(addresses.values()):
+        homes = [*given][-1:]
+    home = min(homes, key=len, default=())[:-1]
     sent = {}
     for at, node in units.items():
         is_bare_helper = addresses[at] not in before and len(addresses[at]) == 1 and node.kind != "Module"
-        is_whole_file = any(len(home) == 1 for home in homes)
-        scope = (
-            _scope_for(new.tokens(node), old, homes[0][:-1]) if is_bare_helper and homes and not is_whole_file else ()
-        )
+        scope = _scope_for(new.tokens(node), old, home) if is_bare_helper and home else ()
         sent[*scope, *addresses[at]] = node
     rest = {at: node for at, node in before.items() if at not in sent}
     return sent, _still_needed(old, rest, given, {*new.words})
