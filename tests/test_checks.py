@@ -74,6 +74,7 @@ def test_doctor_names_the_fix(cli, monkeypatch):
     assert "ok      dotnet 8.0.1 (calibrated on" in out
 
 
+@pytest.mark.needs_sandbox
 def test_selftest_poses_the_job_that_it_is_given(tmp_path, cli):
     (tmp_path / "any.dfy").write_text("method Same(a: array<int>) ensures a[..] == old(a[..]) { }")
     assert [cli("selftest", "--suite", tmp_path, "--job", job)[0] for job in ("proof", "code", "cod")] == [0, 1, 2]

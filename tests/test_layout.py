@@ -116,6 +116,7 @@ def test_reading_a_run_loads_no_verifier():
     assert [name for name in loaded if part_of(name) in (*LANGUAGES, "workers", "search")] == []
 
 
+@pytest.mark.needs_sandbox
 def test_lean_is_graded_on_a_machine_with_no_dafny(tmp_path):
     loaded = loaded_by(
         "import pathlib, evalkit.dafny.toolchain as tools\n"

@@ -74,7 +74,7 @@ def test_commands_run(page, study, cli):
         elif getattr(options, "out", None) == "runs/mine":
             shutil.rmtree("runs/mine", ignore_errors=True)
         status, _, errors = cli(*words[1:], *SMALLER.get(options.command, []))
-        assert status == 0, (words, errors)
+        assert status == 0, f"{words}: {errors}"
 
 
 @pytest.mark.parametrize("page", list(filter(python_blocks, PAGES)), ids=lambda page: page.stem)

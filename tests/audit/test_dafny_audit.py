@@ -78,6 +78,7 @@ def test_a_proof_that_needs_a_lucky_seed_is_brittle(tmp_path, grader):
     assert "brittle" not in audit(tmp_path, grader=grader, progress=False)["kind"].tolist()
 
 
+@pytest.mark.needs_sandbox
 def test_exceptions_are_stated_in_the_suite(tmp_path, cli):
     write(tmp_path, {"free": PLANTED["free"]})
     status, out, _ = cli("audit", "--suite", tmp_path)

@@ -22,6 +22,7 @@ def suite(tmp_path):
     return folder
 
 
+@pytest.mark.needs_sandbox
 def test_a_resume_that_names_the_suite_keeps_the_problems_and_the_job(server, cli, tmp_path):
     command = ["run", "--suite", "core", "--models", "openai:m", "--out", tmp_path]
     cli(*command, "--problems", "p1_abs", "--job", "code", "--comments")
