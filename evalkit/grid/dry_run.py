@@ -1,6 +1,6 @@
 """Say what a run would ask for, and the most that it could cost. Nothing is called or written, and no key is needed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from evalkit.grid.progress import Progress
 from evalkit.grid.settings import Settings, require_known
 from evalkit.models.agent import TOOL_TOKENS
 from evalkit.models.model import ModelLike, is_baseline
-from evalkit.models.prices import Description, cost, most_tokens
+from evalkit.models.prices import Description, cost, most_tokens, total_of
 from evalkit.store.contents import Contents
 from evalkit.store.resume import check_and_merge
 from evalkit.store.rows import Key, models_by_label
@@ -82,7 +82,7 @@ def dry_run(
         for key in progress.calls_left(sample):
             label = plan.caller(key).label
             more = _worst_spend(key, plan, descriptions[label], len(stored.steps.get(key, ())))
-            totals[label] = Spend(*(_total([one, other]) for one, other in zip(totals[label], more, strict=True)))
+            totals[label] = Spend(*(total_of([one, other]) for one, other in zip(totals[label], more, strict=True)))
     opening = plan.first_opening(next(plan.samples()))
     prompt = "\n\n".join(f"[{message['role']}]\n{message['content']}" for message in opening)
     return Estimate(pd.DataFrame(totals.values(), index=pd.Index(list(totals), name="model")).astype(COLUMNS), prompt)
@@ -95,7 +95,7 @@ def _worst_spend(key: Key, plan: Plan, prices: Description, steps_taken: int) ->
     if model.agent:
         growth = model.max_tokens and model.max_tokens + FEEDBACK_TOKENS
         inputs = (
-            _total([first.input_tokens, TOOL_TOKENS, growth and at * growth])
+            total_of([first.input_tokens, TOOL_TOKENS, growth and at * growth])
             for at in range(steps_taken, model._max_steps)
         )
         steps = [Tokens(count, model.max_tokens) for count in inputs]
@@ -104,13 +104,13 @@ def _worst_spend(key: Key, plan: Plan, prices: Description, steps_taken: int) ->
         for step in steps
     )
     costs = [cost(prices, usage) for usage in written]
-    total = _total(costs)
+    total = total_of(costs)
     if model.max_cost and steps:
         # An agent may start one more step just short of its limit.
-        most = _total([model.max_cost, costs[-1]]) if model.agent else model.max_cost
+        most = total_of([model.max_cost, costs[-1]]) if model.agent else model.max_cost
         total = min(total, most) if model.agent and total and most else most
     return Spend(
-        len(steps), _total([one.input_tokens for one in steps]), _total([one.output_tokens for one in steps]), total
+        len(steps), total_of([one.input_tokens for one in steps]), total_of([one.output_tokens for one in steps]), total
     )
 
 
@@ -122,10 +122,6 @@ def _worst_case(key: Key, plan: Plan) -> Tokens:
     if key.stage and key.stage != jobs.parts(plan.task.job)[0]:
         # A later stage may show the reference's parts, and what an earlier one wrote.
         written = 0 if is_baseline(writer := plan.models[key.model]) else writer.max_tokens
-        opening = _total([opening, len(plan.tasks[key.task].source.encode()), written])
+        opening = total_of([opening, len(plan.tasks[key.task].source.encode()), written])
     history = model.max_tokens and key.turn * (model.max_tokens + FEEDBACK_TOKENS) if key.turn else 0
-    return Tokens(_total([opening, history]), model.max_tokens)
-
-
-def _total(counts: Sequence[Any]) -> Any:
-    return None if None in counts else sum(filter(None, counts))
+    return Tokens(total_of([opening, history]), model.max_tokens)

@@ -6,15 +6,8 @@ What comes out is graded like any reply, so a wrong merge can only fail.
 from collections.abc import Sequence
 
 from evalkit.lean import source
-from evalkit.lean.commands import (
-    SCOPES,
-    Command,
-    Split,
-    in_their_namespaces,
-    needed_helpers,
-    only_if_named,
-    unmatched_scopes,
-)
+from evalkit.lean.commands import SCOPES, Command, Split, in_their_namespaces, needed_helpers, only_if_named
+from evalkit.lean.plain.commands import at_root, balanced
 from evalkit.lean.source import Passage
 
 
@@ -90,13 +83,11 @@ def _with_commands(commands: list[Command], sent: list[Command], of_task: set[st
 
 def _standing_in(namespace: tuple[str, ...], commands: list[Command]) -> list[Command]:
     """Return new commands as they must read in a namespace, without the scopes that reach beyond them."""
-    unclosed, stray = unmatched_scopes(commands)
-    matched = [one for at, one in enumerate(commands) if at not in (*unclosed, *stray)]
+    matched = balanced(commands, is_at_top=False)
     placed = []
     for command, alone in zip(matched, in_their_namespaces(matched), strict=True):
         if command.names and command.name and command.namespace != (*namespace, *alone.namespace):
-            name = f"_root_.{command.names[0]}"
-            placed.append(command._replace(passage=command.with_name(name), written_names=(name,)))
+            placed.append(command._replace(passage=at_root(command), written_names=(f"_root_.{command.names[0]}",)))
         else:
             placed.append(command)
     return placed

@@ -5,7 +5,7 @@ again without a call, so a resume goes on where the last run stopped.
 """
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import count
 from typing import Any
 
@@ -13,7 +13,7 @@ from evalkit import fences
 from evalkit.models.failures import GenerationError, TooLongError
 from evalkit.models.feedback import Verifier
 from evalkit.models.model import Model
-from evalkit.models.prices import TOKENS, Description, cost
+from evalkit.models.prices import TOKENS, Description, cost, total_of
 from evalkit.models.reply import Message, Messages, Reply
 from evalkit.verdict import UNDECIDED, Category, Verdict, is_truncated
 
@@ -132,7 +132,7 @@ def run_agent(
             break
     if steps and not tool.is_done and is_truncated(steps[-1]["stop_reason"]):
         stop_reason = steps[-1]["stop_reason"]
-    totals: dict[str, Any] = {name: _total(step.get(name, 0) for step in steps) for name in TOKENS}
+    totals: dict[str, Any] = {name: total_of(step.get(name, 0) for step in steps) for name in TOKENS}
     answered_by = steps[-1].get("answered_by") if steps else None
     return Reply(
         tool.final_text(last_words),
@@ -164,8 +164,3 @@ def _program_in(arguments: str) -> str | None:
         return None
     blocks = fences.blocks(program) if program.lstrip().startswith("```") else []
     return blocks[-1].text if blocks else program
-
-
-def _total(counts: Iterable[int | None]) -> int | None:
-    listed = list(counts)
-    return None if None in listed else sum(filter(None, listed))

@@ -1,7 +1,7 @@
 """What a call costs. Prices are those in run.json, so a corrected price corrects the past too."""
 
 import json
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 from evalkit.errors import InputError
@@ -74,3 +74,9 @@ def require_bounded(models: Mapping[str, Description], to_call: Container[str]) 
             raise InputError(
                 f'a budget needs {missing} of the model "{label}", to know what a call may cost.{other_way}'
             )
+
+
+def total_of(amounts: Iterable[Any]) -> Any:
+    """Return the sum of some counts or costs, or None if any is unknown."""
+    listed = list(amounts)
+    return None if None in listed else sum(listed)

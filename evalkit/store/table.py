@@ -9,7 +9,7 @@ import pandas as pd
 from evalkit import jobs
 from evalkit.errors import InputError
 from evalkit.models.model import takes_one_turn
-from evalkit.models.prices import cost
+from evalkit.models.prices import cost, total_of
 from evalkit.store import reading
 from evalkit.store.rows import Header, Key, Parameters, VerdictRow, ends_repair, is_strict, key_of, sample_of, turn_of
 from evalkit.task import Task, natural
@@ -79,12 +79,11 @@ def _worked_out(row: VerdictRow, parameters: Parameters, proving: list[float | N
     """Return the columns that a line of verdicts.jsonl does not hold as they are. `proving` is what its prover cost."""
     model = parameters.get("models", {}).get(row["model"], {})
     turns = 1 if takes_one_turn(model) else parameters.get("turns")
-    costs = [cost(model, row), *proving]
     return {
         "strict": is_strict(row),
         "vacuous": "vacuous" in row,
         "axioms": ", ".join(map(str, row.get("axioms", ()))),
-        "cost": None if None in costs else sum(filter(None, costs)),
+        "cost": total_of([cost(model, row), *proving]),
         "steps": row.get("steps", 0 if row["category"] == Category.GENERATION_ERROR and "is_agent" not in row else 1),
         "turns": turns,
         "cut_off": is_truncated(row.get("stop_reason")),
