@@ -11,21 +11,21 @@ import sys
 import tempfile
 import time
 from argparse import ArgumentParser
-from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
-from itertools import cycle, islice, product
+from itertools import cycle, islice
 from pathlib import Path
 from random import Random
 
 import psutil
 
 from bench import cold
+from bench.dafny import cold_seconds, libraries, one_lemma, vericoding, with_assert
+from bench.lean import lean, lean_jobs, lean_soak
 from bench.serving import CLIENTS, served_and_local
+from bench.timing import seconds, show
 from bench.turns import measure
 from evalkit import Grader, Run, Task, load_suite
 from evalkit.dafny import toolchain
-from evalkit.lean import toolchain as lean_toolchain
 from evalkit.workers import pool
 from scripts import dafny_eval
 from scripts.execute import one_message
@@ -34,24 +34,6 @@ from scripts.sources import checkout
 SAMPLE = 20
 
 type Pair = tuple[Task, str]
-
-
-def show(work: str, measured: str, reached: bool) -> None:
-    print(f"{'met   ' if reached else 'MISSED'} {work}: {measured}", flush=True)
-
-
-def seconds(work: Callable[..., object], *arguments: object) -> float:
-    start = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - start
-
-
-def cold_seconds(programs: list[str], scratch: Path) -> float:
-    def once(program: str) -> float:
-        (scratch / "cold.dfy").write_text(program)
-        return seconds(cold.verify, scratch / "cold.dfy")
-
-    return statistics.mean(map(once, programs))
 
 
 def rescore(replies: Path, suite: Path | str, out: Path) -> tuple[float, int, bool]:
@@ -72,7 +54,7 @@ def rescore(replies: Path, suite: Path | str, out: Path) -> tuple[float, int, bo
 def distinct(count: int) -> list[Pair]:
     """The references of `core` in turn, each with an assert of its own."""
     tasks = islice(cycle(load_suite("core").values()), count)
-    return [(task, f"{task.source.rstrip()[:-1]} assert {n} < {n + 1}; }}") for n, task in enumerate(tasks)]
+    return [(task, with_assert(task.source, n)) for n, task in enumerate(tasks)]
 
 
 def recorded(scratch: Path) -> None:
@@ -82,7 +64,9 @@ def recorded(scratch: Path) -> None:
     full, _, workers = rescore(replies, suite, scratch / "full")
     run = Run(scratch / "empty")
     keys = run.verdicts()[["task", "model", "prompt", "sample"]].to_numpy().tolist()
-    baseline = cold_seconds([run.verdict(*key).program for key in Random(0).sample(keys, SAMPLE)], scratch)
+    baseline = statistics.mean(
+        cold_seconds(run.verdict(*key).program, scratch) for key in Random(0).sample(keys, SAMPLE)
+    )
     ratio = len(keys) * baseline / empty
     show("630 replies, empty cache", f"{empty:.1f} s; cold {baseline:.2f} s each; {ratio:.0f}x of 100x", ratio >= 100)
     show("630 replies, full cache", f"{full:.2f} s; worker started: {workers}", full < 3 and not workers)
@@ -90,7 +74,7 @@ def recorded(scratch: Path) -> None:
 
 def programs(scratch: Path) -> None:
     pairs = distinct(400)
-    baseline = cold_seconds([reply for _, reply in pairs[:SAMPLE]], scratch)
+    baseline = statistics.mean(cold_seconds(reply, scratch) for _, reply in pairs[:SAMPLE])
     pool.close()
     grader = Grader(workers=1)
     first = seconds(grader.grade_all, pairs[:300]) / 300
@@ -137,27 +121,6 @@ def soak(scratch: Path) -> None:
     show("5,000 verifications", f"peak MB, threads and processes {early} in the first half, then {late}", flat)
 
 
-def lean(scratch: Path) -> None:
-    """Each proof of the `lean` suite, and the same with a last step that fails, against `lean` on the whole file."""
-    grader, program = Grader(workers=1), lean_toolchain.prefix() / "bin/lean"
-    tasks = load_suite("lean", grader=grader).values()
-    grader.grade_all((task, task.source) for task in tasks)
-    end = "  -- !benchmark @end proof\n"
-    for outcome, step, reach in (("failing", "fail", 1.5), ("passing", "skip", 4)):
-        ours, plain = 0.0, 0.0
-        for task, again in product(tasks, range(3)):
-            text = task.source.replace(end, f"  {step} -- {again}\n{end}")
-            (scratch / "plain.lean").write_text(text)
-            plain += seconds(
-                partial(subprocess.run, capture_output=True, check=False), [program, scratch / "plain.lean"]
-            )
-            ours += seconds(grader.grade, task, text)
-            if grader.grade(task, text).passed != (outcome == "passing"):
-                raise SystemExit(f"{task.name} is not {outcome}")
-        each = f"{ours / len(tasks) / 3:.2f} s each; plain {plain / len(tasks) / 3:.2f} s"
-        show(f"Lean, {outcome} proofs", f"{each}; {ours / plain:.2f}x of {reach}x", ours <= reach * plain)
-
-
 def turns(scratch: Path) -> None:
     short, long = (measure(scratch / str(count), count) for count in (16, 160))
     for name, unit, scale in (("disk", "MB", 1e6), ("memory", "MB", 1e6), ("seconds", "s", 1)):
@@ -179,7 +142,23 @@ def serving(scratch: Path) -> None:
     show("Its throughput", f"{ours:.1f} a second; in process {theirs:.1f}; {ours / theirs:.0%}", ours >= 0.9 * theirs)
 
 
-PARTS = {part.__name__: part for part in (recorded, programs, scale, turns, soak, serving, lean)}
+PARTS = {
+    part.__name__: part
+    for part in (
+        recorded,
+        programs,
+        libraries,
+        one_lemma,
+        vericoding,
+        scale,
+        turns,
+        soak,
+        serving,
+        lean,
+        lean_jobs,
+        lean_soak,
+    )
+}
 
 
 def main() -> None:

@@ -125,8 +125,8 @@ def _has_failure(found: list[tuple[State, Finding]]) -> bool:
 
 def _extra_subjects(subject: Subject, hidden: Hidden, text: str, computed: list[int]) -> Iterator[Subject]:
     yield from derive.wider_subjects(subject)
-    yield from derive.subjects_for_reply(subject, text, computed)
     tree = subject.bench.tree(text)
+    yield from derive.subjects_for_reply(subject, derive.tokens_that_run(tree, is_code=True), computed)
     # Without its invariants, the solver knows too little of a loop to guess well.
     if not any(node.kind in LOOPS for node in outline.by_name(tree)[subject.target].walk()):
         with suppress(host.SourceError):

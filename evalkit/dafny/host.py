@@ -8,7 +8,7 @@ import json
 import os
 import sys
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import accumulate
 from typing import Any, ClassVar, NamedTuple
 
@@ -16,6 +16,8 @@ from evalkit.dafny import toolchain
 from evalkit.dafny.batches import Batch, batches_from_json
 from evalkit.dafny.syntax import Tree
 from evalkit.errors import InputError, ToolLostError
+from evalkit.task import digest
+from evalkit.workers.cache import Cache
 
 MAX_BYTES = 250_000
 MAX_BRACKETS = 200
@@ -160,12 +162,17 @@ def _open_session(text: str, flags: Sequence[str]) -> Any:
 
 
 class Program:
-    """A clean text that parses. With no `libraries`, its includes are not followed."""
+    """A clean text that parses. With no `libraries`, its includes are not followed.
+
+    What the text cannot reach of them is left out, unless they are wanted `whole`.
+    """
 
     last_verified: ClassVar["Program | None"] = None
     """Only this one can be asked what is `vacuous`: all programs share one solver and one prelude."""
 
-    def __init__(self, text: str, flags: Sequence[str], libraries: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, text: str, flags: Sequence[str], libraries: Mapping[str, str] | None = None, *, whole: bool = False
+    ) -> None:
         self.inputs = text, tuple(flags), libraries
         if len(text.encode()) > MAX_BYTES:
             raise ParseError((f"the code is longer than the limit of {MAX_BYTES:,} bytes", None))
@@ -177,7 +184,7 @@ class Program:
         self._session = _open_session(text, flags)
         for path, library in (libraries or {}).items():
             self._session.AddLibrary(path, library)
-        errors, rows = json.loads(self._session.Parse(libraries is None, MAX_DEPTH))
+        errors, rows = json.loads(self._session.Parse(libraries is None, whole, MAX_DEPTH))
         if rows is None:
             raise ParseError(*errors or [(f"the code nests deeper than the limit of {MAX_DEPTH} levels", None)])
         self.tree = Tree(text, words, starts, rows)
@@ -195,6 +202,16 @@ class Program:
         """Return a row for each `Member` of members.py. Call it before `verify` or `translate`."""
         self.resolve()
         return list(json.loads(self._session.ListMembers()))
+
+    def use_cache(self, cache: Cache) -> None:
+        """Have `verify` and `vacuous` ask Z3 nothing that it has answered before, for whatever program."""
+        from System import Action, Func, String  # noqa: PLC0415
+
+        if cache.enabled:
+            _, flags, _ = self.inputs
+            key = partial(digest, "answer", toolchain.verifier_key(flags))
+            recall = Func[String, String](lambda query: cache.get(key(query)))
+            self._session.UseCache(recall, Action[String, String](lambda query, answer: cache.put(key(query), answer)))
 
     def verify(self, total_limit: int, *, only: str = "", seed: int = 0) -> list[Batch[int | None]]:
         """Verify the program and return its batches, placed by byte offsets. Call it once.

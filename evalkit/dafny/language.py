@@ -9,6 +9,7 @@ from evalkit import jobs
 from evalkit.dafny import code, disproof, posing, revising, spec, steps, strip, toolchain
 from evalkit.dafny.hidden import Hidden, hidden_of
 from evalkit.dafny.pipeline import examine
+from evalkit.dafny.running import derive
 from evalkit.dafny.workbench import workbench
 from evalkit.errors import InputError, suggest
 from evalkit.fences import fenced
@@ -109,6 +110,8 @@ def grade(engine: Engine, task: Task, reply: str, truncated: bool) -> Verdict:
         verdict = replace(verdict, spec_changed=False)
     if not verdict.passed or part == "proof":
         return verdict
+    if part in ("code", "spec"):
+        _derive_tests_once(engine, task, with_outcomes=part == "spec")
     if part == "code":
         return _add_test_failure(engine, task, verdict)
     if part == "spec":
@@ -146,6 +149,15 @@ def revise(engine: Engine, task: Task, earlier: str, changes: str) -> str:
 
 def tokens(engine: Engine, text: str) -> list[str]:
     return list(engine.call(steps.start, steps.tokens, text, key=["tokens", toolchain.fingerprint(), text]))
+
+
+def _derive_tests_once(engine: Engine, task: Task, *, with_outcomes: bool) -> None:
+    """Have one worker put a task's tests in the cache, while other replies to it wait and hold no worker."""
+    hidden = hidden_of(task)
+    for target in hidden["targets"] if engine.cache.enabled else ():
+        subject = derive.Subject(workbench(engine, task), hidden["reference"], hidden["contract"], target)
+        with engine.turns.at(key := subject.key("prepare")):
+            engine.call(steps.start, derive.prepare, subject, with_outcomes, key=[key, with_outcomes])
 
 
 def _add_test_failure(engine: Engine, task: Task, verdict: Verdict) -> Verdict:

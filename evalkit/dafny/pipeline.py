@@ -30,7 +30,7 @@ def examine(engine: Engine, task: Task, reply: str, truncated: bool, *, verify: 
     vacuous: list[str] = []
     axioms: list[str] = []
     calls_spec = False
-    with engine.cache.lock(draft.digest), engine.session(steps.start) as session:
+    with engine.turns.at(draft.digest), engine.session(steps.start) as session:
         try:
             key = [toolchain.fingerprint(), task.hash, draft.digest]
             rows = session.call_cached(["review", *key], steps.review, task, draft.text, engine.rlimit)
@@ -76,10 +76,8 @@ def _build_verdict(draft: steps.Draft, notes: list[Note], batches: list[Batch[in
 def _verify(engine: Engine, session: Session, task: Task, draft: steps.Draft) -> tuple[list[Batch[int]], list[str]]:
     """Return the batches and, if all are valid, the declarations whose proofs are vacuous."""
     total = steps.TOTAL_BATCHES * engine.rlimit
-    flags = toolchain.flags(engine.rlimit)[:-1]  # The last is Z3's path, which differs by machine.
-    key: list[object] = [toolchain.verifier_versions(), toolchain.bridge_digest(), draft.digest]
-    key += [task.libraries, task.options, flags, total]
-    arguments = task, draft.text, engine.rlimit, total
+    key = [*toolchain.verifier_key(steps.flags_of(task, engine.rlimit)), draft.digest, task.libraries, total]
+    arguments = task, draft.text, engine.rlimit, total, engine.cache
     batches = batches_from_json(session.call_cached(["verify", *key], steps.verify, *arguments, keep=_is_repeatable))
     if all(batch.is_valid for batch in batches):
         # Z3 sometimes crashes when it tracks what a proof uses, and the proof is no worse for that.

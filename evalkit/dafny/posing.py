@@ -35,7 +35,8 @@ def pose_proof(bench: Workbench, task: Task, marks: Marks, comments: bool) -> Fi
     if with_directives := [path for path, text in libraries.items() if host.has_directives(text)]:
         return {"text": task.text, "defect": f"{with_directives[0]}: {host.DIRECTIVES}"}
     try:
-        original = bench.tree(task.text)
+        # From here on, only what the task reaches of its libraries is resolved.
+        original = bench.program(task.text, whole=True).resolve() if libraries else bench.tree(task.text)
     except host.SourceError as error:
         message, offset = error.messages[0]
         place = "" if offset is None else f"line {steps.line_at(task.text, offset)}: "

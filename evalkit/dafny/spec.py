@@ -118,7 +118,8 @@ def _judge_by_running(subject: Subject, written: str, will_be_proved: bool) -> d
     """Judge each relation for one target by running both contracts on the derived tests."""
     try:
         trials, computed = _run_trials(subject, written, watch=True)
-        for extra in (*derive.wider_subjects(subject), *derive.subjects_for_reply(subject, written, computed)):
+        tokens = derive.tokens_that_run(subject.bench.tree(written), is_code=False)
+        for extra in (*derive.wider_subjects(subject), *derive.subjects_for_reply(subject, tokens, computed)):
             trials += _run_trials(extra, written)[0]
         return {name: _judge_trials(subject, written, name, trials, will_be_proved) for name in RELATIONS}
     except UnrunnableError as error:

@@ -19,6 +19,7 @@ from evalkit.dafny.syntax import FUNCTIONS, Tree
 from evalkit.fences import Block
 from evalkit.task import Task, digest
 from evalkit.verdict import Category, Diagnostic, Verdict, new_failure
+from evalkit.workers.cache import Cache
 
 TOTAL_BATCHES = 10
 """A reply may spend this many times the resource limit of one batch, however it splits its proof."""
@@ -202,10 +203,11 @@ def find_axioms(task: Task, text: str, rlimit: int) -> list[str]:
     return sorted(name for name in members.reached_from(known, task.holes[0]) - {*obligations} if known[name].is_axiom)
 
 
-def verify(task: Task, text: str, rlimit: int, total_limit: int) -> list[Batch[int]]:
+def verify(task: Task, text: str, rlimit: int, total_limit: int, cache: Cache) -> list[Batch[int]]:
     """Verify a stitched program and return its batches, placed by tokens and not by offsets."""
     program = _parse_and_keep(text, flags_of(task, rlimit), tuple(task.libraries.items()))
     _parse_and_keep.cache_clear()
+    program.use_cache(cache)
     token_at = program.tree.token_at
 
     def with_tokens(failure: Failure[int | None]) -> Failure[int]:
@@ -219,7 +221,7 @@ def verify(task: Task, text: str, rlimit: int, total_limit: int) -> list[Batch[i
     return batches
 
 
-def find_vacuous(task: Task, text: str, rlimit: int, total_limit: int) -> list[str]:
+def find_vacuous(task: Task, text: str, rlimit: int, total_limit: int, cache: Cache) -> list[str]:
     """Return what bridge/Vacuity.cs finds in a program that verifies. It is quickest straight after `verify`.
 
     A declaration that the task gives with `assume false` is left out, since that contradiction is no news.
@@ -228,6 +230,7 @@ def find_vacuous(task: Task, text: str, rlimit: int, total_limit: int) -> list[s
     program = host.Program.last_verified
     if program is None or program.inputs != inputs:
         program = host.Program(*inputs)
+        program.use_cache(cache)
         program.verify(total_limit)
     if not (vacuous := program.vacuous(rlimit)):
         return []

@@ -7,6 +7,7 @@ environment, and nothing is written to any other.
 
 import shutil
 import sys
+from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
 
@@ -126,6 +127,11 @@ def _download_dafny() -> None:
             f"Dafny {DAFNY_VERSION} could not be installed from NuGet. {error}\nRun `evalkit setup` again when "
             f"NuGet can be reached, or copy opt/dafny from an environment that has it to {TOOL_FOLDER}."
         ) from None
+
+
+def verifier_key(options: Sequence[str]) -> list[object]:
+    """Return all but the program that a verification depends on. Z3's path is left out, since it differs by machine."""
+    return [verifier_versions(), bridge_digest(), [one for one in options if not one.startswith("--solver-path")]]
 
 
 @cache

@@ -7,6 +7,7 @@ from evalkit.dafny.batches import Batch
 from evalkit.dafny.gate import RESERVED
 from evalkit.dafny.syntax import Tree
 from evalkit.task import Task
+from evalkit.workers.cache import Cache
 from evalkit.workers.engine import Engine
 
 
@@ -15,13 +16,16 @@ class Workbench(NamedTuple):
     libraries: tuple[tuple[str, str], ...]
     rlimit: int
     sandbox: bool
+    cache: Cache
 
     def tree(self, text: str) -> Tree:
         """Return the resolved tree of a text. Raise a SourceError if it does not parse or resolve."""
         return steps.resolved_tree(text, self.flags, self.libraries)
 
-    def program(self, text: str) -> host.Program:
-        return host.Program(text, self.flags, dict(self.libraries))
+    def program(self, text: str, *, whole: bool = False) -> host.Program:
+        program = host.Program(text, self.flags, dict(self.libraries), whole=whole)
+        program.use_cache(self.cache)
+        return program
 
     def verify(self, text: str, *, only: str = "", seed: int = 0) -> list[Batch[int | None]]:
         return self.program(text).verify(steps.TOTAL_BATCHES * self.rlimit, only=only, seed=seed)
@@ -40,4 +44,6 @@ class Workbench(NamedTuple):
 
 
 def workbench(engine: Engine, task: Task) -> Workbench:
-    return Workbench(steps.flags_of(task, engine.rlimit), tuple(task.libraries.items()), engine.rlimit, engine.sandbox)
+    return Workbench(
+        steps.flags_of(task, engine.rlimit), tuple(task.libraries.items()), engine.rlimit, engine.sandbox, engine.cache
+    )

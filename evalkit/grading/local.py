@@ -27,7 +27,7 @@ def recall_or_compute(
     key = digest("verdict", code_digest(), tools, engine.rlimit, task.hash, reply, truncated)
     # A verdict that met a backstop holds only under the same one.
     key_at_this_wall = digest(key, float(engine.wall))
-    with engine.cache.lock(key):
+    with engine.turns.at(key):
         if record := engine.cache.get(key) or engine.cache.get(key_at_this_wall):
             return from_record(record)
         verdict = compute(engine, task, reply, truncated)

@@ -40,6 +40,8 @@ class Module:
     libraries: frozenset[str]
     """What it imports, directly or not, that is no module of the task's."""
     trusted: bool
+    first_imports: tuple[str, ...] = ()
+    """The libraries that it imports before any module of the task's, directly or not, in order."""
     notes: list[Note] = field(default_factory=list)
     heartbeats: int = 0
     declarations: str = ""
@@ -219,7 +221,14 @@ class Compiler:
         if action == "survey" and fields.get("declarations"):
             fields = fields | outcome["lines"][-2]
         return Module(
-            name=name, key=key, libraries=libraries, trusted=trusted, olean=outcome["olean"], ended=ended, **fields
+            name=name,
+            key=key,
+            libraries=libraries,
+            trusted=trusted,
+            first_imports=_first_imports(text, imports),
+            olean=outcome["olean"],
+            ended=ended,
+            **fields,
         )
 
     def _execute(
@@ -232,15 +241,16 @@ class Compiler:
         **more: Any,
     ) -> tuple[str, Outcome[Any]]:
         """Run one action of the driver, through the cache, and return its key and its outcome."""
-        request = {"module": "Proof", "text": _with_imports(text, imports), "gated": False, "roots": None} | more
-        key = digest(action, self._tools, request, [module.key for module in imports], cpu_seconds)
+        request: dict[str, Any] = {"action": action, "module": "Proof", "text": _with_imports(text, imports)}
+        request |= {"gated": False, "roots": None} | more
+        key = digest(self._tools, request, [module.key for module in imports], cpu_seconds)
         oleans = tuple((one.name, one.olean) for one in imports)
-        arguments = self.setup, action, json.dumps(request), oleans, cpu_seconds
+        call = driver.Call(_first_imports(text, imports), json.dumps(request), oleans, cpu_seconds)
         function = driver.execute_trusted if trusted else driver.execute
         # A proof's declarations can be large, and its verdict is cached instead.
         is_kept = action not in ("compile", "whole") or request["roots"] is None
         return key, self._session.call_cached(
-            [key], function, *arguments, keep=lambda outcome: is_kept and outcome["ended"] == "done"
+            [key], function, self.setup, call, keep=lambda outcome: is_kept and outcome["ended"] == "done"
         )
 
 
@@ -259,6 +269,12 @@ def _with_imports(text: str, modules: Iterable[Module]) -> str:
     That line must not start a declaration.
     """
     return "".join(f"import {module.name} " for module in modules) + text
+
+
+def _first_imports(text: str, imports: Sequence[Module]) -> tuple[str, ...]:
+    if imports:
+        return imports[0].first_imports
+    return tuple(re.findall(r"import (\S+)", text.partition("\n")[0]))
 
 
 def _libraries_imported(text: str, imports: Iterable[Module]) -> frozenset[str]:

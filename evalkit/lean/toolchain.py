@@ -22,16 +22,8 @@ FIXES = {
 PROBE = ""
 
 # Each after those that it imports.
-LIBRARY = (
-    "EvalkitRenamed",
-    "EvalkitHashed",
-    "EvalkitHabits",
-    "EvalkitStandIns",
-    "EvalkitTruth",
-    "EvalkitValues",
-    "EvalkitSweep",
-    "EvalkitTesting",
-)
+TESTING = ("EvalkitTruth", "EvalkitValues", "EvalkitSweep", "EvalkitTesting")
+LIBRARY = ("EvalkitRenamed", "EvalkitHashed", "EvalkitHabits", "EvalkitStandIns", *TESTING)
 DRIVER = (
     "Exchange",
     "Inductives",
@@ -41,6 +33,7 @@ DRIVER = (
     "Origin",
     "Gate",
     "Inert",
+    "Libraries",
     "Compile",
     "Evaluate",
     "Branches",
@@ -64,11 +57,16 @@ class Setup:
     """Changes when a library of the project is built anew from other sources."""
     sandboxed: bool
 
-    def sandbox(self, *modules: Path) -> Sandbox:
-        """Return a sandbox in which Lean can import the libraries, and the modules in these folders."""
-        path = [self.prefix / "lib/lean", self.library, *modules, *self.lake]
+    def sandbox(self, modules: Path) -> Sandbox:
+        """Return a sandbox in which Lean can import the libraries, and the modules in this folder."""
+        path = [self.prefix / "lib/lean", self.library, modules, *self.lake]
         environment = {"LEAN_PATH": os.pathsep.join(map(str, path)), "LEAN_NUM_THREADS": "1", "LEAN_BACKTRACE": "0"}
-        return Sandbox([self.prefix / "lib", self.driver, *path[1:]], environment, self.sandboxed)
+        return Sandbox(
+            [self.prefix / "lib", self.driver, *path[1:]],
+            environment,
+            self.sandboxed,
+            may_signal=False,
+        )
 
     def has(self, module: str) -> bool:
         """Return whether this module is at hand for a task or a reply to import."""
@@ -140,23 +138,28 @@ def _build_once(part: str, modules: Sequence[str]) -> Path:
     """Return the folder of the compiled library or driver. It is built once per Lean and version of its sources."""
     sources = [Path(__file__).parent / part / f"{name}.lean" for name in modules]
     c_sources = sorted(sources[0].parent.glob("*.c"))
-    name = f"{part}-{version()}-{digest(str(prefix()), contents_digest([*sources, *c_sources]))[:16]}"
+    recipe = contents_digest([*sources, *c_sources, Path(__file__)])
+    name = f"{part}-{version()}-{digest(str(prefix()), recipe)[:16]}"
     return build_once(
-        Path(sys.prefix, "opt/evalkit-lean", name), partial(_compile, sources, c_sources, link=part == "driver")
+        Path(sys.prefix, "opt/evalkit-lean", name), partial(_compile, sources, c_sources, is_program=part == "driver")
     )
 
 
-def _compile(sources: list[Path], c_sources: list[Path], folder: Path, *, link: bool) -> None:
+def _compile(sources: list[Path], c_sources: list[Path], folder: Path, *, is_program: bool) -> None:
     tools = prefix() / "bin"
     c_files = [folder.parent / f"{source.stem}.c" for source in sources]
     settings = {"LEAN_PATH": str(folder), "PATH": f"{tools}{os.pathsep}{os.environ.get('PATH', '')}"}
     for source, c_file in zip(sources, c_files, strict=True):
         outputs = ["-o", str(folder / f"{source.stem}.olean"), "-c", str(c_file)]
         execute(tools / "lean", f"--root={source.parent}", source, *outputs, **settings)
-    if link:
+    if is_program:
         # Nearly all of its time is spent in Lean's own library, so optimising it would only slow the set-up.
-        files: list[str | Path] = ["-O0", "-DNDEBUG", "-o", folder / "driver", *c_files, *c_sources]
-        execute(*_compiler(folder.parent), *files, "-lleanshared", f"-Wl,-rpath,{prefix() / 'lib/lean'}", **settings)
+        linking: list[str | Path] = ["-O0", "-o", folder / "driver", *c_files, *c_sources]
+    else:
+        testing = [file for file in c_files if file.stem in TESTING]
+        linking = ["-O1", "-shared", "-DLEAN_EXPORTING", "-o", folder / f"{TESTING[-1]}.so", *testing]
+    linking += ["-DNDEBUG", "-lleanshared", f"-Wl,-rpath,{prefix() / 'lib/lean'}"]
+    execute(*_compiler(folder.parent), *linking, **settings)
 
 
 def _compiler(scratch: Path) -> list[str | Path]:

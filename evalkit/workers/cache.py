@@ -12,6 +12,7 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
@@ -32,16 +33,24 @@ BLOCK = 4096
 ENTRY = re.compile("[0-9a-f]{62}")
 
 
+def _folder() -> Path:
+    return Path(os.environ.get("EVALKIT_CACHE") or user_cache_path("evalkit")).absolute()
+
+
+def _share_of_a_shard() -> float:
+    megabytes = os.environ.get("EVALKIT_CACHE_MB") or str(MEGABYTES)
+    if not (megabytes.isdecimal() and int(megabytes)):
+        raise InputError(f"EVALKIT_CACHE_MB must be a positive whole number, not {megabytes!r}.")
+    return int(megabytes) * 10**6 / SHARDS
+
+
+@dataclass(frozen=True, kw_only=True)
 class Cache:
-    def __init__(self, *, enabled: bool = True) -> None:
-        self.enabled = enabled
-        self.folder = Path(os.environ.get("EVALKIT_CACHE") or user_cache_path("evalkit")).absolute()
-        megabytes = os.environ.get("EVALKIT_CACHE_MB") or str(MEGABYTES)
-        if not (megabytes.isdecimal() and int(megabytes)):
-            raise InputError(f"EVALKIT_CACHE_MB must be a positive whole number, not {megabytes!r}.")
-        self._share = int(megabytes) * 10**6 / SHARDS
-        self._locks: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
-        self._guard = threading.Lock()
+    """It holds only its settings, so it can be sent to a worker."""
+
+    enabled: bool = True
+    folder: Path = field(default_factory=_folder)
+    _share: float = field(default_factory=_share_of_a_shard)
 
     def get(self, key: str) -> Any:
         """Return the value stored under the key, or None."""
@@ -69,14 +78,6 @@ class Cache:
             if int(key[2:10], 16) / 16**8 < _on_disk(len(text)) / (SLACK * self._share):
                 self._trim(path.parent)
 
-    @contextmanager
-    def lock(self, key: str) -> Iterator[None]:
-        """Make threads that want the same result take turns, so that only the first computes it."""
-        with self._guard:
-            turn = self._locks.setdefault(key, threading.Semaphore())
-        with turn:
-            yield
-
     def _trim(self, shard: Path) -> None:
         entries = []
         for path in shard.iterdir():
@@ -93,3 +94,18 @@ class Cache:
 
 def _on_disk(size: int) -> int:
     return (size // BLOCK + 1) * BLOCK
+
+
+class Turns:
+    """Makes threads that want the same result take turns, so that only the first computes it."""
+
+    def __init__(self) -> None:
+        self._locks: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
+        self._guard = threading.Lock()
+
+    @contextmanager
+    def at(self, key: str) -> Iterator[None]:
+        with self._guard:
+            turn = self._locks.setdefault(key, threading.Semaphore())
+        with turn:
+            yield

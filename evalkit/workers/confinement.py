@@ -53,6 +53,8 @@ class Access:
     """Where it starts."""
     environment: Mapping[str, str] | None = field(default_factory=dict)
     """None for a coding agent, which keeps its own environment and the network."""
+    may_signal: bool = True
+    """If not, Landlock lets nothing signal the first process, not even itself."""
 
     def kinds(self) -> dict[Path, str]:
         """Return "read", "write" or "hide" for each real path that exists, with the outer ones first."""
@@ -76,9 +78,10 @@ class Landlock:
         paths = dict(rule for path, kind in kinds.items() if kind != "hide" for rule in _around(path, kind, hidden))
         if access.environment is None:
             # Landlock keeps it from the files, memory and environment of any process outside.
-            rules: Any = (paths | {"/proc": "read"}, None, self.version), None
+            rules: Any = (paths | {"/proc": "read"}, None, self.version, True), None
         else:
-            rules = (paths, str(own) if own.exists() else own.name, self.version), dict(access.environment)
+            library = str(own) if own.exists() else own.name
+            rules = (paths, library, self.version, access.may_signal), dict(access.environment)
         pieces = map("".join, batched(marshal.dumps(rules).hex(), LONGEST_ARGUMENT))
         return [sys.executable, "-IS", str(Path(__file__).with_name("landlock.py")), *pieces, "--"]
 

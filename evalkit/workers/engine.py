@@ -15,7 +15,7 @@ from evalkit.files import PACKAGE
 from evalkit.task import digest
 from evalkit.workers import address_space, pool
 from evalkit.workers.building import contents_digest
-from evalkit.workers.cache import Cache
+from evalkit.workers.cache import Cache, Turns
 from evalkit.workers.pool import RunawayError, Worker, WorkerLostError
 
 START_SECONDS = 240
@@ -57,22 +57,22 @@ class Engine:
         self.workers, self.limits = workers, limits
         self.rlimit, self.wall, self.sandbox, self.lake = limits.rlimit, limits.wall, limits.sandbox, limits.lake
         self.cache = Cache(enabled=limits.cache)
-        self.slots = threading.Semaphore(workers)
+        self.slots, self.turns = threading.Semaphore(workers), Turns()
         self._fresh_session: Callable[[Callable[[int], None]], Session] | None = None
         self._with_other_limits = {limits: self}
         _engines.add(self)
 
     def forget_other_threads(self) -> None:
         """Free the slots and locks of threads that did not come through a fork."""
-        slots, results = threading.Semaphore(self.workers), Cache(enabled=self.limits.cache)
+        slots, turns = threading.Semaphore(self.workers), Turns()
         for engine in self._with_other_limits.values():
-            engine.slots, engine.cache = slots, results
+            engine.slots, engine.turns = slots, turns
 
     def with_limits(self, limits: Limits) -> "Engine":
         """Return an engine with these limits, which shares this one's workers."""
         if limits not in self._with_other_limits:
             other = Engine(self.workers, limits)
-            other.slots, other.cache = self.slots, self.cache
+            other.slots, other.turns, other.cache = self.slots, self.turns, self.cache
             self._with_other_limits[limits] = other
         return self._with_other_limits[limits]
 
@@ -97,7 +97,7 @@ class Engine:
         """
         with ExitStack() as stack:
             engine = copy.copy(self)
-            engine.cache = Cache(enabled=False)
+            engine.cache, engine.turns = Cache(enabled=False), Turns()
             engine._fresh_session = cache(lambda start: Session(engine, start, stack, fresh=True))
             yield engine
 

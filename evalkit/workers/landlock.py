@@ -58,13 +58,14 @@ PASS_FOLDERS = 0b110
 libc = ctypes.CDLL(None, use_errno=True)
 
 
-def confine(paths: dict[str, str], library: str | None, version: int) -> None:
+def confine(paths: dict[str, str], library: str | None, version: int, may_signal: bool) -> None:
     """Confine this process, and all that it starts, for good.
 
     Args:
         paths: What may be done in and below each: one of RIGHTS.
         library: The path or name of libseccomp, or None for no filter.
         version: The newest version of Landlock to use, if the kernel has it.
+        may_signal: Whether the filter lets a signal be sent to this process, by itself or by what it starts.
     """
     seccomp = ctypes.CDLL(library) if library else None
     # An orphan stays among this process's descendants, where its time and memory are counted.
@@ -73,7 +74,7 @@ def confine(paths: dict[str, str], library: str | None, version: int) -> None:
     _restrict_files(paths | DEVICES, version)
     _drop_capabilities()
     if seccomp:
-        _restrict_calls(seccomp)
+        _restrict_calls(seccomp, may_signal)
 
 
 def _restrict_files(rights: dict[str, str], most_version: int) -> None:
@@ -103,9 +104,9 @@ def _drop_capabilities() -> None:
     )
 
 
-def _guarded_calls() -> list[tuple[str, int, int, int]]:
+def _guarded_calls(may_signal: bool) -> list[tuple[str, int, int, int]]:
     """Return each call that is allowed if the argument at a place, under a mask, has a value."""
-    guarded = [("kill", 0, INT, os.getpid()), ("tgkill", 0, INT, os.getpid())]
+    guarded = [("kill", 0, INT, os.getpid()), ("tgkill", 0, INT, os.getpid())] if may_signal else []
     guarded += [("prlimit64", 0, INT, 0), ("sched_getaffinity", 0, INT, 0), ("clone", 0, NEW_NAMESPACE_OR_PARENT, 0)]
     guarded += [("fcntl", 1, INT, command) for command in FCNTL_COMMANDS]
     guarded += [("ioctl", 1, INT, request) for request in IOCTL_REQUESTS]
@@ -117,12 +118,13 @@ def _guarded_calls() -> list[tuple[str, int, int, int]]:
     return guarded
 
 
-def _restrict_calls(seccomp: ctypes.CDLL) -> None:
+def _restrict_calls(seccomp: ctypes.CDLL, may_signal: bool) -> None:
     seccomp.seccomp_init.restype = ctypes.c_void_p
     # Told that a call does not exist, the C library tries an older one.
     context = ctypes.c_void_p(seccomp.seccomp_init(FAIL_WITH | errno.ENOSYS))
     rules: list[tuple[str, bytes | None]] = [(name, None) for name in ALLOWED_CALLS.split()]
-    rules += [(name, struct.pack("IIQQ", at, MASKED_EQUAL, mask, value)) for name, at, mask, value in _guarded_calls()]
+    for name, at, mask, value in _guarded_calls(may_signal):
+        rules.append((name, struct.pack("IIQQ", at, MASKED_EQUAL, mask, value)))
     for name, condition in rules:
         if (number := seccomp.seccomp_syscall_resolve_name(name.encode())) >= 0:
             failure = seccomp.seccomp_rule_add_array(context, ALLOW, number, bool(condition), condition)

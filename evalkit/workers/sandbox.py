@@ -63,6 +63,11 @@ class Finished(NamedTuple):
         return f"ended with {how} ({last_words})" if last_words else f"ended with {how}"
 
 
+def overflow(output: str) -> Finished:
+    """Return the end of a program that was killed because its scratch folder outgrew the limit."""
+    return Finished(-signal.SIGXFSZ, output, "no space left in its scratch folder")
+
+
 @dataclass(frozen=True)
 class Sandbox:
     readable: Sequence[Path] = ()
@@ -70,6 +75,15 @@ class Sandbox:
     enabled: bool = True
     hidden: Sequence[Path] = ()
     """Folders inside the readable ones that are not."""
+    may_signal: bool = True
+
+    @property
+    def shields_first_process(self) -> bool:
+        """Whether the first process may be used again after a child of it has run a model's text.
+
+        Landlock's filter keeps a child from its parent's memory, limits and signals. Bubblewrap's namespaces do not.
+        """
+        return not self.enabled or (not self.may_signal and isinstance(confinement.require(), confinement.Landlock))
 
     def run(
         self, arguments: Sequence[str | Path], given: str = "", *, cpu_seconds: int = 0, scratch: Path | None = None
@@ -84,7 +98,7 @@ class Sandbox:
             tempfile.TemporaryDirectory() as own_folder,
         ):
             folder = (scratch or Path(own_folder)).resolve()
-            with Group() as group, _watching(folder, group) as overflowed:
+            with Group() as group, watching(folder, group) as overflowed:
                 status = subprocess.run(
                     self.command(arguments, cpu_seconds=cpu_seconds, scratch=folder),
                     input=given.encode(),
@@ -98,7 +112,7 @@ class Sandbox:
             output.seek(0)
             errors.seek(0)
             if overflowed.is_set():
-                return Finished(-signal.SIGXFSZ, output.read(), "no space left in its scratch folder")
+                return overflow(output.read())
             return Finished(status, output.read(), errors.read())
 
     def command(
@@ -113,13 +127,13 @@ class Sandbox:
             return limited
         environment = dict.fromkeys(("HOME", "TMPDIR"), str(scratch or "/")) | dict(self.environment)
         access = confinement.Access(
-            self.readable, [scratch] if scratch else [], self.hidden, scratch or Path("/"), environment
+            self.readable, [scratch] if scratch else [], self.hidden, scratch or Path("/"), environment, self.may_signal
         )
         return [*confinement.require().command(access), *limited]
 
 
 @contextmanager
-def _watching(folder: Path, group: Group) -> Iterator[threading.Event]:
+def watching(folder: Path, group: Group) -> Iterator[threading.Event]:
     """Kill the group if the folder outgrows its limit, and yield the event that says so. A quota would need root."""
     overflowed, done = threading.Event(), threading.Event()
 

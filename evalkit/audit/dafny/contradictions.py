@@ -46,7 +46,7 @@ class Call(NamedTuple):
 
 
 def list_members(bench: Workbench, text: str) -> list[Member]:
-    return list(members.by_name(bench.program(text).members()).values())
+    return list(members.by_name(bench.program(text, whole=True).members()).values())
 
 
 def calls_to(member: Member) -> list[Call]:

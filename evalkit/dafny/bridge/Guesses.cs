@@ -17,7 +17,7 @@ static class Guesses {
     options.EnhancedErrorMessages = 1; // This makes Boogie ask for a model.
     try {
       var proved = new List<Bpl.IVerificationTask>();
-      var rows = Verifier.Run(program, totalLimit, only, 0, _ => null, proved, example => models.Add(example.Model));
+      var rows = Verifier.Run(program, totalLimit, only, 0, new Answers(), _ => null, proved, example => models.Add(example.Model));
       return [rows.Length == proved.Count, models.Where(model => model != null).Take(MaxModels).Select(Values).ToList()];
     } finally {
       options.EnhancedErrorMessages = before;

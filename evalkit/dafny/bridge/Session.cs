@@ -1,14 +1,10 @@
 // One program on its way through Dafny: scan, parse, resolve, then verify or translate. Every answer is JSON.
-//
-// Dafny sees only the files that it is handed. No path in a program can reach the disk.
 using System;
 using System.CommandLine;
 using System.IO;
 using System.Text;
 using System.Threading.Tasks;
 using Microsoft.Dafny;
-using Microsoft.Extensions.FileSystemGlobbing.Abstractions;
-using Microsoft.Extensions.Logging.Abstractions;
 
 namespace Evalkit;
 
@@ -41,18 +37,13 @@ public static class Flags {
   }
 }
 
-class Files(Dictionary<Uri, string> texts) : IFileSystem {
-  public bool Exists(Uri uri) => texts.ContainsKey(uri);
-  public FileSnapshot ReadFile(Uri uri) => new(new StringReader(texts[uri]), null);
-  public DirectoryInfoBase GetDirectoryInfoBase(string root) => throw new NotSupportedException();
-}
-
 public class Session {
   static readonly Uri Main = new("file:///evalkit/suite/task.dfy");
   readonly Dictionary<Uri, string> texts = new();
   readonly DafnyOptions options;
   readonly BatchErrorReporter reporter;
   readonly List<Microsoft.Boogie.IVerificationTask> proved = [];
+  Answers answers = new();
   Program program;
   Syntax syntax;
 
@@ -70,25 +61,22 @@ public class Session {
 
   /// Returns the tokens and their byte offsets. This works on text that does not parse, and never recurses.
   public static string Scan(string text) {
+    var tokens = Tokens(text);
+    return Json.Of(tokens.Select(token => token.val), tokens.Select(token => token.pos));
+  }
+
+  internal static List<Token> Tokens(string text) {
     var errors = new Errors(new ErrorReporterSink(DafnyOptions.DefaultImmutableOptions));
     var scanner = new Scanner(new MemoryStream(Encoding.UTF8.GetBytes(text)), errors, Main, firstToken: new Token { Uri = Main });
     var tokens = new List<Token>();
     for (var token = scanner.Scan(); token.kind != 0; token = scanner.Scan()) tokens.Add(token);
-    return Json.Of(tokens.Select(token => token.val), tokens.Select(token => token.pos));
+    return tokens;
   }
 
   /// Returns the errors and, if there are none, the nodes. A text parsed `alone` loads no other file.
-  public string Parse(bool alone, int maxDepth) => OnLargeStack(() => {
-    var files = new Files(texts);
-    var roots = new List<DafnyFile> { DafnyFile.HandleDafnyFile(files, reporter, options, Main, Token.Cli) };
-    if (!alone && options.Get(CommonOptionBag.UseStandardLibraries)) {
-      foreach (var library in new[] { DafnyMain.StandardLibrariesDooUriTarget["notarget"], DafnyMain.StandardLibrariesDooUri }) {
-        roots.AddRange(DafnyFile.CreateAndValidate(files, reporter, options, library, Token.Cli, true).ToBlockingEnumerable());
-      }
-    }
-    options.DisallowIncludes = alone;
-    program = new ProgramParser(NullLogger<ProgramParser>.Instance, files)
-      .ParseFiles("task.dfy", roots, reporter, default).Result.Program;
+  /// Included files are cut down to what the text can reach, unless they are wanted `whole`.
+  public string Parse(bool alone, bool whole, int maxDepth) => OnLargeStack(() => {
+    program = alone ? Files.ParseAlone(texts[Main], Main, reporter) : Files.Parse(texts, Main, whole, reporter);
     if (reporter.HasErrors) return Json.Of(Errors(), null);
     syntax = new Syntax(program.Files[0], maxDepth);
     return Json.Of(Errors(), syntax.TooDeep ? null : syntax.Rows);
@@ -105,13 +93,16 @@ public class Session {
   /// Returns what Members.cs says of a resolved program.
   public string ListMembers() => OnLargeStack(() => Json.Of([.. Members.Rows(program, Main, texts.Keys)]));
 
+  /// Has `Verify` and `Vacuous` look for each of Z3's answers in a cache, and put it there.
+  public void UseCache(Func<string, string> recall, Action<string, string> remember) => answers = new Answers(recall, remember);
+
   public string Verify(long totalLimit, string only, int seed) =>
-    OnLargeStack(() => Json.Of(Verifier.Run(program, totalLimit, only, seed, Offset, proved)));
+    OnLargeStack(() => Json.Of(Verifier.Run(program, totalLimit, only, seed, answers, Offset, proved)));
 
   public string Guess(long totalLimit, string only) => OnLargeStack(() => Json.Of(Guesses.Find(program, totalLimit, only)));
 
   /// Returns the declarations whose proofs are vacuous. Call it straight after `Verify`.
-  public string Vacuous(long limit) => OnLargeStack(() => Json.Of([.. Vacuity.Find(program, proved, limit)]));
+  public string Vacuous(long limit) => OnLargeStack(() => Json.Of([.. Vacuity.Find(program, proved, answers, limit)]));
 
   /// Returns the compiler's errors, and what it made: null if Python lacks a feature that the program uses.
   /// What has no body is merely left out.

@@ -2,7 +2,6 @@
 //
 // That happens when what is assumed is contradictory, which is how any soundness bug shows. Tracking what a proof
 // uses changes Z3's search, so it is a second run, and has no say in whether the program verifies.
-using System.Reactive.Linq;
 using DafnyCore.Verifier;
 using Microsoft.Dafny;
 
@@ -10,7 +9,7 @@ namespace Evalkit;
 
 static class Vacuity {
   /// Returns the declarations with such a postcondition, among those that can be run again before `limit` is spent.
-  public static List<string> Find(Program program, IEnumerable<Bpl.IVerificationTask> proved, long limit) {
+  public static List<string> Find(Program program, IEnumerable<Bpl.IVerificationTask> proved, Answers answers, long limit) {
     var (manager, found) = (program.ProofDependencyManager, new List<string>());
     var wasTracking = program.Options.TrackVerificationCoverage;
     program.Options.TrackVerificationCoverage = true;
@@ -21,11 +20,11 @@ static class Vacuity {
           if (limit <= 0) return found;
           if (unused.Count == 0) break;
           KeepPostconditions(batch.Split.Blocks);
-          var result = ((Bpl.Completed)batch.FromSeed(0).TryRun().Wait()).Result;
+          var result = answers.For(batch.FromSeed(0));
           limit -= result.ResourceCount;
           // A run that ends without a proof shows nothing.
           if (result.Outcome != Bpl.SolverOutcome.Valid) unused.Clear();
-          else unused.ExceptWith(result.CoveredElements.Select(manager.GetFullIdDependency));
+          else unused.ExceptWith(result.Used.Select(manager.GetFullIdDependency));
         }
         if (unused.Count > 0) found.Add(Verifier.Owner(check.First()).FullDafnyName);
       }

@@ -2,7 +2,6 @@
 //
 // The engine and its Z3 process are kept from one program to the next. Boogie resets Z3 before each batch.
 using System;
-using System.Reactive.Linq;
 using Microsoft.Dafny;
 
 namespace Evalkit;
@@ -16,8 +15,8 @@ static class Verifier {
   /// Once `totalLimit` is spent, the batches that remain are not run. Nor are those whose name lacks `only`.
   /// Those that are valid are added to `proved`, and each counterexample is handed to `onFailure`.
   public static object[] Run(
-    Program program, long totalLimit, string only, int seed, Func<TokenRange, int?> offset, List<Bpl.IVerificationTask> proved,
-    Action<Bpl.Counterexample> onFailure = null
+    Program program, long totalLimit, string only, int seed, Answers answers, Func<TokenRange, int?> offset,
+    List<Bpl.IVerificationTask> proved, Action<Bpl.Counterexample> onFailure = null
   ) {
     // Another seed leaves its mark on Z3 and on the prelude, and no later verdict may depend on that.
     if (engine?.Options != program.Options || seeded) {
@@ -39,11 +38,11 @@ static class Verifier {
           rows.Add(new object[] { owner.FullDafnyName, place, "OverTotal", 0, Array.Empty<object>() });
           continue;
         }
-        var result = ((Bpl.Completed)(seed == 0 ? batch : batch.FromSeed(seed)).TryRun().Wait()).Result;
+        var result = answers.For(seed == 0 ? batch : batch.FromSeed(seed));
         spent += result.ResourceCount;
         if (result.Outcome == Bpl.SolverOutcome.Valid) proved.Add(batch);
-        if (onFailure != null) result.CounterExamples.ForEach(onFailure);
-        var failures = result.CounterExamples.Select(example => Failure(example, program.Options, offset)).ToList();
+        if (onFailure != null) result.Failures.ForEach(onFailure);
+        var failures = result.Failures.Select(example => Failure(example, program.Options, offset)).ToList();
         rows.Add(new object[] { owner.FullDafnyName, place, result.Outcome.ToString(), result.ResourceCount, failures });
       }
     }

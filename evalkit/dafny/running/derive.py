@@ -12,7 +12,7 @@ from itertools import islice
 from random import Random
 from typing import NamedTuple
 
-from evalkit.dafny import host
+from evalkit.dafny import host, outline, proof, toolchain
 from evalkit.dafny.host import Guess
 from evalkit.dafny.running import scales, values
 from evalkit.dafny.running.executable import (
@@ -30,8 +30,10 @@ from evalkit.dafny.running.executable import (
 from evalkit.dafny.running.showing import Notation
 from evalkit.dafny.running.shrinking import simpler_states
 from evalkit.dafny.running.values import BottomlessError, Json, Maker, State
+from evalkit.dafny.syntax import CALLABLES, Tree
 from evalkit.dafny.workbench import Workbench
 from evalkit.jobs.relations import Truth
+from evalkit.task import digest
 
 DRAWS = 400
 """Inputs drawn afresh. As many again are near misses of those that meet the precondition."""
@@ -86,6 +88,12 @@ class Subject(NamedTuple):
         """The same target, with the task's small tests."""
         return Subject(self.bench, self.reference, self.contract, self.target)
 
+    def key(self, what: str) -> str:
+        """Return the name in the cache of something that is made of it."""
+        texts = self.bench.libraries, self.reference, self.contract, self.target
+        inputs = sorted(self.literals, key=repr), self.is_wide, self.given
+        return digest(what, toolchain.fingerprint(), toolchain.verifier_key(self.bench.flags), texts, inputs)
+
     def on(self, inputs: Iterable[State]) -> "Subject":
         return self.base._replace(given=tuple(dict.fromkeys(map(json.dumps, inputs))))
 
@@ -117,9 +125,20 @@ def wider_subjects(subject: Subject) -> list[Subject]:
     return [*([subject.on(notable)] if notable else []), subject._replace(is_wide=True)]
 
 
-def subjects_for_reply(subject: Subject, reply: str, computed: Iterable[int]) -> list[Subject]:
-    """Return subjects for the numbers and characters that a reply names or computes, so that `x != 12345` is seen."""
-    own, theirs = (values.find_literals(host.tokens_of(text)) for text in (subject.reference, reply))
+def tokens_that_run(tree: Tree, *, is_code: bool) -> list[str]:
+    """Return a program's tokens without its proof, which is never run. Nor are the ghost functions beside code."""
+    callables = [node for node in outline.by_name(tree).values() if node.kind in CALLABLES]
+    idle = [node for node in callables if proof.is_lemma(node) or (is_code and node.ghost)]
+    skipped = outline.token_set([*idle, *(piece for node in callables for piece in proof.erasable(node))])
+    return [word for at, word in enumerate(tree.words) if at not in skipped]
+
+
+def subjects_for_reply(subject: Subject, reply: list[str], computed: Iterable[int]) -> list[Subject]:
+    """Return subjects for the numbers and characters in a reply's tokens, and those that it computes.
+
+    That is how `x != 12345` is seen.
+    """
+    own, theirs = map(values.find_literals, (host.tokens_of(subject.reference), reply))
     theirs |= {abs(number) for number in computed if abs(number) > MAX_SMALL}
     new = sorted(theirs - own - {*range(3)}, key=repr)
     groups = [frozenset(new[at : at + MAX_LITERALS]) for at in range(0, min(len(new), 4 * MAX_LITERALS), MAX_LITERALS)]
@@ -166,9 +185,38 @@ def shrink[Fault](
     return fault
 
 
+def prepare(subject: Subject, with_outcomes: bool) -> bool:
+    """Put in the cache what every reply to a task is tested on, and return whether there is any."""
+    try:
+        for one in (subject, *wider_subjects(subject)):
+            altered_outcomes(one) if with_outcomes else reference_truths(one)
+    except UnrunnableError:
+        return False
+    return True
+
+
+def _shared(subject: Subject, make: Callable[[Subject], object]) -> Json:
+    """Return `make(subject)` as JSON has it, from the cache if any worker has made it before."""
+    key, cache = subject.key(make.__name__), subject.bench.cache
+    if (value := cache.get(key)) is None:
+        cache.put(key, value := json.loads(json.dumps(make(subject))))
+    return value
+
+
+def _judged_states(rows: Json) -> list[JudgedState]:
+    return [JudgedState(state, Truth(*truth)) for state, truth in rows]
+
+
 @lru_cache(maxsize=64)
 def derive_tests(subject: Subject) -> Derived:
     """Return a subject's inputs and tests. Raise UnrunnableError if no input found meets the precondition."""
+    contract = compile_contract(subject.bench, subject.contract, subject.target)
+    notation = contract.executable.notation(subject.target)
+    inputs, tests, spent = _shared(subject, _make_tests)
+    return Derived(contract, notation, _judged_states(inputs), [Test(*test) for test in tests], spent)
+
+
+def _make_tests(subject: Subject) -> tuple[list[JudgedState], list[Test], list[int]]:
     contract = compile_contract(subject.bench, subject.contract, subject.target)
     notation = contract.executable.notation(subject.target)
     given = map(json.loads, subject.given)
@@ -181,9 +229,7 @@ def derive_tests(subject: Subject) -> Derived:
     # Where the reference runs out of steps, a test is kept only if a reply need not finish it either.
     kept = [at for at, result in enumerate(results) if result != UNFINISHED or reply_limit(chosen[at], 0).is_large]
     kept = kept or ([] if subject.is_extra else [0])
-    return Derived(
-        contract, notation, inputs, [Test(chosen[at], results[at]) for at in kept], [spent[at] for at in kept]
-    )
+    return inputs, [Test(chosen[at], results[at]) for at in kept], [spent[at] for at in kept]
 
 
 def _draw_inputs(subject: Subject, contract: Contract, notation: Notation) -> list[JudgedState]:
@@ -209,6 +255,10 @@ def _order_of(state: State) -> tuple[int, int, str]:
 @lru_cache(maxsize=64)
 def reference_truths(subject: Subject) -> list[Truth | None]:
     """Return what the contract says of the reference's own outcome on each test."""
+    return [truth and Truth(*truth) for truth in _shared(subject, _judge_reference)]
+
+
+def _judge_reference(subject: Subject) -> list[Truth | None]:
     derived = derive_tests(subject)
     cases = ((before, [] if isinstance(result, str) else [result]) for before, result in derived.tests)
     return [next(iter(one.posts), None) for one in derived.contract.judge(cases, REFERENCE_STEPS)]
@@ -217,6 +267,10 @@ def reference_truths(subject: Subject) -> list[Truth | None]:
 @lru_cache(maxsize=16)
 def altered_outcomes(subject: Subject) -> list[tuple[Test, list[JudgedState]]]:
     """Return some of the tests, each with outcomes at and near the reference's and what its contract says of them."""
+    return [(Test(*test), _judged_states(near)) for test, near in _shared(subject, _alter_outcomes)]
+
+
+def _alter_outcomes(subject: Subject) -> list[tuple[Test, list[JudgedState]]]:
     derived = derive_tests(subject)
     makers = _endless_makers(subject, derived.notation, Random(1))
     tests = [test for test in derived.tests if scales.longest(test.before) <= values.MAX_LENGTH + 3]

@@ -1,5 +1,6 @@
 import Gate
 import Inert
+import Libraries
 
 /-! Lean's front end, a command at a time on one thread, so that a gate can stand before each command. -/
 
@@ -114,15 +115,18 @@ def commands (input : Parser.InputContext) (position : Parser.ModuleParserState)
 
 def isClean (notes : Array Note) : Bool := notes.all (·.kind == "warning")
 
-/-- Import what the text asks for, call `ready`, and run the rest. -/
-def file (module : Name) (text : String) (heartbeats : Nat) (gated : Bool) (ready : IO Unit) (plain : Option Plain := none) :
-    IO (Command.State × Array Note) := do
-  if gated then Inert.replaceNativeTactics
+/-- Add to the libraries what the text imports, call `ready`, and run the rest. -/
+unsafe def file (libraries : Libraries) (module : Name) (text : String) (heartbeats : Nat) (gated : Bool) (ready : IO Unit)
+    (plain : Option Plain := none) : IO (Command.State × Array Note) := do
   let input := Parser.mkInputContext text module.toString
   let (header, position, log) ← Parser.parseHeader input
-  let (env, log) ← processHeader header (options heartbeats) log input (leakEnv := true) (mainModule := module)
-  let state := Command.mkState (if gated && plain.isNone then Inert.replaceAttributes env else env) {} (options heartbeats)
+  let imported ← (libraries.extend (HeaderSyntax.imports header) (options heartbeats)).toBaseIO
+  let mut env := (imported.toOption.getD libraries.env).setMainModule module
+  if gated then env := Inert.replaceNativeTactics env
+  if gated && plain.isNone then env := Inert.replaceAttributes env
+  let state := Command.mkState env {} (options heartbeats)
   ready
+  if let .error why := imported then return (state, #[{ kind := "error", line := 1, text := toString why }])
   if log.hasErrors then return (state, ← notesOf "error" log)
   commands input position { state with infoState.enabled := false } gated plain
 

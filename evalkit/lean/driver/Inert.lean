@@ -97,10 +97,12 @@ that `sorry`, so an unused lemma does no harm.
 def refuse (tactic instead : String) : Tactic.TacticM Unit :=
   throwError .tagged `hasSorry m!"`{tactic}` is not allowed: it trusts compiled code. Use {instead}"
 
-/-- Make the tactics that trust compiled code fail, in the whole process. Call it before importing anything. -/
-def replaceNativeTactics : IO Unit := do
-  let replace (key : Name) (value : Tactic.Tactic) := Tactic.tacticElabAttribute.tableRef.modify
-    (·.insert key [{ key, value, declName := key, isBuiltin := true }])
+/-- Make the tactics that trust compiled code fail. Call it once, after the imports. -/
+def replaceNativeTactics (env : Environment) : Environment := Prod.snd <| StateT.run (m := Id) (s := env) do
+  let replace (key : Name) (value : Tactic.Tactic) : StateM Environment Unit :=
+    modify <| (Tactic.tacticElabAttribute.ext.modifyState · fun state =>
+      let imported := (state.table.findD key []).filter (!·.isBuiltin)
+      { state with table := state.table.insert key (imported ++ [{ key, value, declName := key, isBuiltin := true }]) })
   let byKernel := "`decide`, `decide +kernel` or `simp`"
   replace ``Parser.Tactic.nativeDecide fun _ => refuse "native_decide" byKernel
   replace ``Parser.Tactic.decide fun stx => do

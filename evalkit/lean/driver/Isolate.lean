@@ -7,6 +7,9 @@ namespace Isolate
 @[extern "evalkit_mark"] private opaque setMark (position milliseconds : UInt32) : BaseIO Unit
 @[extern "evalkit_marked"] private opaque getMark : BaseIO UInt32
 
+/-- Wait for requests, and return once for each, in a new copy of this process. See serve.c. -/
+@[extern "evalkit_serve"] opaque awaitRequest : BaseIO Unit
+
 /-- Do the work in a copy. Return whether it ran to its end, and the position that it marked last. -/
 def run (work : IO Unit) : IO (Bool × Nat) := do
   (← IO.getStdout).flush
@@ -16,7 +19,7 @@ def run (work : IO Unit) : IO (Bool × Nat) := do
     exit (if outcome.isOk then 0 else 1)
   return (ending == 1, (← getMark).toNat)
 
-/-- Inside `run`: note a position, and allow this much more processor time. 0 means no limit. -/
+/-- Note a position for `run`, and allow this much more processor time. 0 means no limit. -/
 def mark (position milliseconds : Nat) : IO Unit := setMark position.toUInt32 milliseconds.toUInt32
 
 end Isolate

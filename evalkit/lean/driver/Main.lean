@@ -12,6 +12,7 @@ import Split
 open Lean Meta
 
 structure Request where
+  action : String
   module : Name
   text : String
   heartbeats : Nat
@@ -48,8 +49,8 @@ def say (fields : List (String × Json)) : IO Unit := do
   IO.println (Json.mkObj fields).compress
   (← IO.getStdout).flush
 
-def Request.run (request : Request) : IO (Elab.Command.State × Array Compile.Note) :=
-  Compile.file request.module request.text request.heartbeats request.gated (say [("ready", true)])
+unsafe def Request.run (request : Request) (libraries : Libraries) : IO (Elab.Command.State × Array Compile.Note) :=
+  Compile.file libraries request.module request.text request.heartbeats request.gated (say [("ready", true)])
 
 /--
 Write a module and read it back, because `writeModule` says nothing if the disk fills up. A file's root is at its end, so
@@ -62,10 +63,10 @@ def writeWhole (env : Environment) (file : System.FilePath) : IO Unit := do
     throw (.userError s!"{file} was not written whole")
 
 /-- Compile a module. One that later modules import is also written to the working folder. -/
-def compile (request : Request) : IO Unit := do
+unsafe def compile (libraries : Libraries) (request : Request) : IO Unit := do
   let start ← IO.mkRef 0
   let ready := do start.set (← IO.getNumHeartbeats); say [("ready", true)]
-  let (state, notes) ← Compile.file request.module request.text request.heartbeats request.gated ready
+  let (state, notes) ← Compile.file libraries request.module request.text request.heartbeats request.gated ready
   let spent := ((← IO.getNumHeartbeats) - (← start.get)) / 1000
   let clean := Compile.isClean notes
   if clean && request.roots.isNone then
@@ -75,11 +76,11 @@ def compile (request : Request) : IO Unit := do
   say [("notes", toJson notes), ("heartbeats", toJson spent), ("declarations", declarations)]
 
 /-- Compile a plain file, and send all of it. With `survey`, first say what it declares. -/
-def whole (request : Request) (survey : Bool) : IO Unit := do
+unsafe def whole (libraries : Libraries) (request : Request) (survey : Bool) : IO Unit := do
   let (start, steps) := (← IO.mkRef 0, ← IO.mkRef #[])
   let ready := do start.set (← IO.getNumHeartbeats); say [("ready", true)]
   let plain := { trustedUpTo := request.trustedUpTo.getD 0, tests := request.tests.getD [], after := fun offset env => steps.modify (·.push (offset, env)) }
-  let (state, notes) ← Compile.file request.module request.text request.heartbeats true ready (some plain)
+  let (state, notes) ← Compile.file libraries request.module request.text request.heartbeats true ready (some plain)
   let spent := ((← IO.getNumHeartbeats) - (← start.get)) / 1000
   let holes := (state.env.toKernelEnv.constants.map₂.toList.map (·.1)).filter fun name => (request.code.getD []).contains (Survey.shown name)
   let faults := if Compile.isClean notes then holes.filterMap (Survey.whyNotCode state.env) else []
@@ -91,8 +92,8 @@ def whole (request : Request) (survey : Bool) : IO Unit := do
   say [("notes", toJson notes), ("heartbeats", toJson spent), ("declarations", declarations)]
 
 /-- Find, for each claim, the first attempt that compiles. -/
-def attempt (request : Request) : IO Unit := do
-  let (state, _) ← request.run
+unsafe def attempt (libraries : Libraries) (request : Request) : IO Unit := do
+  let (state, _) ← request.run libraries
   for attempts in request.attempts.getD #[], claim in [0:1000] do
     for text in attempts, index in [0:1000] do
       let (after, notes) ← Compile.commands (Parser.mkInputContext text "attempt") {} state request.gated
@@ -106,8 +107,10 @@ Run `Evalkit.main` of the imported, trusted tests. It is given a `Host`, and the
 among them is given as its evaluator. Only hints come of elaborating any text here, so no notation or instance of a reply
 has a say.
 -/
-unsafe def run (request : Request) : IO Unit := do
-  let (state, notes) ← request.run
+unsafe def run (libraries : Libraries) (request : Request) : IO Unit := do
+  let (state, notes) ← request.run libraries
+  -- Lean's interpreter then runs evalkit's own part of the tests as machine code.
+  loadPlugin (← (← searchPathRef.get).findModuleWithExt "so" `EvalkitTesting).get!
   if let some note := notes[0]? then return ← say [("refused", note.text)]
   let suggested ← Hints.suggested state ((request.attempts.getD #[]).toList.flatMap (·.toList))
   let build : MetaM (IO Unit) := do
@@ -121,12 +124,12 @@ unsafe def run (request : Request) : IO Unit := do
   | .error why => say [("refused", toString why)]
 
 /-- Answer with the byte at which each branch of the text's code starts. -/
-def branches (request : Request) : IO Unit := do
-  let (state, _) ← request.run
+unsafe def branches (libraries : Libraries) (request : Request) : IO Unit := do
+  let (state, _) ← request.run libraries
   say [("branches", toJson (Branches.within (← Parser.testParseModule state.env "code" request.text)))]
 
 /-- Audit the request on each line of the input, until it ends. An answer is a refusal, or the given axioms that were used. -/
-def serve (imports : List String) : IO Unit := do
+def serveAudits (imports : List String) : IO Unit := do
   let libraries := (← importModules (("Init" :: imports).toArray.map ({ module := ·.toName })) {}).toKernelEnv
   let (input, clean) := (← IO.getStdin, ← IO.mkRef NameSet.empty)
   repeat
@@ -142,38 +145,49 @@ def serve (imports : List String) : IO Unit := do
     | .ok axioms => say [("axioms", toJson axioms)]
     | .error why => say [("refusal", toJson why)]
 
-/-- Split the text on each line of the input into commands, each time in a copy of this process. -/
+/--
+Split the text on each line of the input into commands. Parsing changes nothing in this process. To declare syntax runs
+more of Lean, so a text that does is split in a copy.
+-/
 unsafe def serveSplits (imports : List String) : IO Unit := do
   enableInitializersExecution
-  Inert.replaceNativeTactics
-  let modules := ("Init" :: imports).toArray.map ({ module := ·.toName })
-  let libraries := Inert.replaceAttributes (← importModules modules {} (loadExts := true) (leakEnv := true))
+  let libraries ← Libraries.load (imports.map (·.toName))
+  let env := (Inert.replaceAttributes (Inert.replaceNativeTactics libraries.env)).setMainModule `Text
   repeat
     let line ← (← IO.getStdin).getLine
     if line.isEmpty then break
     let text ← IO.ofExcept (Json.parse line >>= (·.getStr?))
-    let (finished, _) ← Isolate.run do
+    let answer (mayDeclareSyntax : Bool) : IO Bool := do
       Isolate.mark 0 5000
-      let commands ← Split.commands (libraries.setMainModule `Text) text
+      let commands ← (Split.commands env text mayDeclareSyntax).run
       Isolate.mark 0 0
-      say [("commands", .arr commands)]
-    unless finished do say [("commands", .null)]
+      commands.forM fun found => say [("commands", .arr found)]
+      return commands.isSome
+    unless ← answer false do
+      let (finished, _) ← Isolate.run (discard (answer true))
+      unless finished do say [("commands", .null)]
+
+/-- Import libraries, and then answer each request in a copy of this process. -/
+unsafe def serve (imports : List String) : IO Unit := do
+  enableInitializersExecution
+  -- If one is missing, the request imports it again and says so.
+  let libraries ← try Libraries.load (imports.map (·.toName)) catch _ => do enableInitializersExecution; Libraries.load []
+  let libraries ← Runtime.markPersistent libraries
+  Isolate.awaitRequest
+  let request : Request ← IO.ofExcept (Json.parse (← IO.FS.readFile "../given/request") >>= fromJson?)
+  match request.action with
+  | "compile" => compile libraries request
+  | "whole" => whole libraries request (survey := false)
+  | "survey" => whole libraries request (survey := true)
+  | "attempt" => attempt libraries request
+  | "branches" => branches libraries request
+  | _ => run libraries request
 
 unsafe def main (arguments : List String) : IO UInt32 := do
   searchPathRef.set (← addSearchPathFromEnv [])
-  if let "audit" :: imports := arguments then
-    serve imports
-  else if let "split" :: imports := arguments then
-    serveSplits imports
-  else
-    enableInitializersExecution
-    let request : Request ← IO.ofExcept (Json.parse (← (← IO.getStdin).readToEnd) >>= fromJson?)
-    match arguments with
-    | ["compile"] => compile request
-    | ["whole"] => whole request (survey := false)
-    | ["survey"] => whole request (survey := true)
-    | ["attempt"] => attempt request
-    | ["branches"] => branches request
-    | _ => run request
+  match arguments with
+  | "audit" :: imports => serveAudits imports
+  | "split" :: imports => serveSplits imports
+  | _ => serve arguments.tail
   -- Nothing is gained by freeing the libraries first.
   IO.Process.forceExit 0

@@ -38,15 +38,17 @@ def describe (libraries : Environment) (scope : Name) (start : Nat) (stx : Synta
     ("has_attributes", !(collect (·.isOfKind ``Term.attributes) values own).isEmpty)]
 
 /-- Let a command that opens a scope or declares syntax take effect. -/
-def takeEffect (input : InputContext) (stx : Syntax) (state : Command.State) : IO Command.State := do
+def takeEffect (input : InputContext) (stx : Syntax) (state : Command.State) (mayDeclareSyntax : Bool) : OptionT IO Command.State := do
   let isScope := ["namespace", "section", "end", "open"].contains (keyword stx) && !stx.isOfKind ``Command.in
   unless isScope || (Gate.syntaxCommands.contains (core stx).getKind && keyword stx != "macro_rules") || (core stx).isOfKind ``Command.mixfix do
     return state
+  guard (isScope || mayDeclareSyntax)
   let context := { fileName := "text", fileMap := input.fileMap, snap? := none, cancelTk? := none }
-  let (_, outcome) ← IO.FS.withIsolatedStreams ((Compile.elaborateGated stx).run.run context |>.run state).toBaseIO
+  let (_, outcome) ← IO.FS.withIsolatedStreams (m := IO) ((Compile.elaborateGated stx).run.run context |>.run state).toBaseIO
   return outcome.toOption.elim state (·.2)
 
-def commands (libraries : Environment) (text : String) : IO (Array Json) := do
+/-- Return the commands of a text, or nothing if it declares syntax and may not. -/
+def commands (libraries : Environment) (text : String) (mayDeclareSyntax : Bool) : OptionT IO (Array Json) := do
   let input := mkInputContext text "text" (normalizeLineEndings := false)
   let mut state := Command.mkState libraries {} ((Compile.options 20000).setBool `quotPrecheck false)
   let mut (position, found) := ((0 : String.Pos.Raw), (#[] : Array Json))
@@ -69,7 +71,7 @@ def commands (libraries : Environment) (text : String) : IO (Array Json) := do
       isInMutual := if isInMutual then keyword stx != "end" else parsed.hasError && keyword stx == "mutual"
       (column, isLost) := (if isInMutual then text.utf8ByteSize else place.column, parsed.hasError && keyword stx != "import")
       position := if parsed.pos > start then parsed.pos else start.next text
-      unless parsed.hasError || wasInMutual do state ← takeEffect input stx state
+      unless parsed.hasError || wasInMutual do state ← takeEffect input stx state mayDeclareSyntax
     else
       -- Before the first command there may be prose, whose quotes do not pair up.
       let next := if found.isEmpty then input.fileMap.lineStart (place.line + 1) else (parse (tokenFn []) start).pos

@@ -48,7 +48,7 @@ def find_proof(task: Task, grader: Grader) -> Attempt:
         return Attempt(task.text, solved=False, calls=0)
     engine = grader.engine_for(task)
     key = digest("search", toolchain.fingerprint(), engine.rlimit, task.hash)
-    with engine.cache.lock(key):
+    with engine.turns.at(key):
         if record := engine.cache.get(key):
             return Attempt(*record)
         result = _Search(replace(task, source=""), grader).run()
