@@ -17,7 +17,8 @@ from scripts.sources import checkout
 
 STANDARD_LIBRARY = Path(__file__).with_name("standard_library")
 LONGEST = 4
-SOLUTIONS = 100
+LEMMAS = 8
+SOLUTIONS = 250
 
 
 def cold_seconds(program: str, scratch: Path, *options: str) -> float:
@@ -56,7 +57,8 @@ def one_lemma(scratch: Path) -> None:
         reusing, fresh, ours, whole = Grader(workers=1), Grader(workers=1, cache=False), [], []
         for task in sorted(tasks, key=lambda task: -len(task.source))[:LONGEST]:
             _seconds_to_pass(reusing, task, task.source)
-            for reply in _with_each_lemma_changed(task.source):
+            replies = list(_with_each_lemma_changed(task.source))
+            for reply in Random(0).sample(replies, min(len(replies), LEMMAS)):
                 whole.append(_seconds_to_pass(fresh, task, reply))
                 ours.append(_seconds_to_pass(reusing, task, reply))
         work = f"One of {len(ours)} lemmas changed, in the longest {name} references"

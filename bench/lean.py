@@ -61,9 +61,12 @@ def _distinct(task: Task, number: int) -> str:
 
 
 def _time_proofs(work: str, tasks: list[Task], grader: Grader, scratch: Path, target: float) -> None:
-    """The three take turns on each reply, so that a change in the machine's speed falls on all."""
+    """Time evalkit, plain `lean` and the REPL, of which the first and the last have made their imports.
+
+    They take turns on each reply, so that a change in the machine's speed falls on all.
+    """
     ours, plain, theirs = [], [], []
-    grader.grade(tasks[0], tasks[0].source)
+    grader.grade_all((task, task.source) for task in tasks)
     with _repl() as ask_repl:
         for number, task in enumerate(tasks * ROUNDS):
             text = _distinct(task, number)

@@ -4,8 +4,10 @@ The cold results are kept in runs/parity, so that a second pass in another order
 """
 
 import json
+import os
 import random
 import sys
+import tempfile
 from argparse import ArgumentParser
 from pathlib import Path
 
@@ -39,7 +41,7 @@ def main() -> int:
     )
     baseline = {name: json.loads((RESULTS / f"{name}.json").read_text()) for name in files}
 
-    grader = Grader(workers=options.workers, wall=cold.WALL, cache=False)
+    grader = Grader(workers=options.workers, wall=cold.WALL)
     tasks = [
         task
         for task in load_suite(suite, strip="nothing", grader=grader).values()
@@ -47,11 +49,17 @@ def main() -> int:
     ]
     random.Random(options.seed).shuffle(tasks)
     verdicts = grader.grade_all((task, fenced(task.source, "dafny")) for task in tqdm(tasks))
+    # Another program with the same obligations, whose answers are all in the cache by now.
+    reused = grader.grade_all((task, fenced(f"{task.source}\nlemma Added'() {{}}", "dafny")) for task in tqdm(tasks))
     compared = [(task.name, verdict) for task, verdict in zip(tasks, verdicts, strict=True) if not verdict.backstop]
     different = [
         (name, verdict) for name, verdict in compared if cold.summary_of(verdict) != cold.summary(baseline[name])
     ]
     faults = 0
+    for task, first, again in zip(tasks, verdicts, reused, strict=True):
+        if not first.backstop and cold.summary_of(first) != cold.summary_of(again):
+            faults += 1
+            print(f"{task.name}: asked {cold.summary_of(first)}, reused {cold.summary_of(again)}")
     for name, verdict in different:
         warm, first = cold.summary_of(verdict), cold.summary(baseline[name])
         # The count alone may differ, since the bridge corrects what Dafny asks of Z3.
@@ -63,4 +71,6 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["EVALKIT_CACHE"] = cache
+        sys.exit(main())

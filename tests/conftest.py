@@ -7,7 +7,10 @@ from pathlib import Path
 import pytest
 
 from evalkit import Grader, load_suite
+from evalkit.dafny import steps
 from evalkit.lean.compiler import Compiler
+from evalkit.search.dafny import probe
+from evalkit.workers.pool import RunawayError, Worker
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"
@@ -119,3 +122,17 @@ def lean_task(folder, *, parameters, returns, tests=(), rejects=(), **sections):
         (folder / name).write_text(json.dumps(value))
     (folder / "task.lean").write_text(marked(**{"precond": "True"} | sections).strip("`").removeprefix("lean"))
     return folder
+
+
+@pytest.fixture
+def short_wall(monkeypatch):
+    """A `wall` that every verification passes, however fast the machine. tests/workers has the real clock."""
+    call = Worker.call
+
+    def call_or_run_away(worker, seconds, function, *arguments):
+        if seconds == 0.5 and function in (steps.verify, probe.verify_with_hints):
+            raise RunawayError("stopped after 0.5 s of processor time", "wall")
+        return call(worker, max(seconds, 60), function, *arguments)
+
+    monkeypatch.setattr(Worker, "call", call_or_run_away)
+    return 0.5

@@ -1,6 +1,7 @@
 """Pose and grade Dafny tasks, from the process that owns the workers and the cache. No .NET is loaded here."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -156,7 +157,8 @@ def _derive_tests_once(engine: Engine, task: Task, *, with_outcomes: bool) -> No
     hidden = hidden_of(task)
     for target in hidden["targets"] if engine.cache.enabled else ():
         subject = derive.Subject(workbench(engine, task), hidden["reference"], hidden["contract"], target)
-        with engine.turns.at(key := subject.key("prepare")):
+        # If all of them take too long, a reply may still fail on the first few.
+        with engine.turns.at(key := subject.key("prepare")), suppress(RunawayError):
             engine.call(steps.start, derive.prepare, subject, with_outcomes, key=[key, with_outcomes])
 
 

@@ -1,5 +1,6 @@
 """A worker process: call each function that arrives on the connection, and send back what came of it."""
 
+import gc
 import re
 import signal
 import sys
@@ -12,6 +13,8 @@ def serve(connection: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Children inherit this. Z3 would catch the signal even if it were ignored, and say that it ran out of resources.
     signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    # A parse tree is many objects that all stay alive, which Python would search for cycles every 700.
+    gc.set_threshold(50_000)
     while True:
         try:
             function, arguments = connection.recv()

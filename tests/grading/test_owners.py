@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import psutil
 import pytest
@@ -28,16 +29,17 @@ RIGHT = {
     ("lean", "code"): marked(code="  n / 2"),
     ("lean", "spec"): marked(precond="  n % 2 = 0", postcond="  result + result = n"),
 }
-# Each kind of child process, by its command line.
-VICTIMS = {
-    "worker": lambda words: "evalkit.workers.worker" in words,
-    "z3": lambda words: words[0].endswith("/z3"),
-    "harness": lambda words: words[1:] == ["-BPS", "-m", "harness"],
-    **{
-        action: lambda words, action=action: words[0].endswith("/driver") and words[1] == action
-        for action in ("compile", "audit", "run", "attempt")
-    },
-}
+
+
+def role_of(process):
+    """Which kind of child process this is. A copy of Lean's server goes by the action that it was asked for."""
+    words = process.cmdline()
+    if not words[0].endswith("/driver"):
+        known = {"evalkit.workers.worker": "worker", "harness": "harness"}
+        return "z3" if words[0].endswith("/z3") else known.get(words[3])
+    if words[1] == "serve" and process.parent().cmdline() == words:
+        return json.loads(Path(process.cwd(), "../given/request").read_text())["action"]
+    return words[1]
 
 
 @pytest.fixture
@@ -59,13 +61,13 @@ def striking(victim, how, times=None):
 
     def strike():
         for process in psutil.Process().children(recursive=True):
-            with suppress(psutil.Error, IndexError):
-                if process not in struck and len(struck) != times and VICTIMS[victim](process.cmdline()):
+            with suppress(psutil.Error, OSError, IndexError, ValueError, AttributeError):
+                if process not in struck and len(struck) != times and role_of(process) == victim:
                     process.send_signal(how)
                     struck.add(process)
 
     def keep_striking():
-        while not done.wait(0.01):
+        while not done.wait(0.002):
             strike()
 
     strike()
@@ -88,6 +90,8 @@ def striking(victim, how, times=None):
         ("dafny", "proof", "worker"),
         ("lean", "proof", "compile"),
         ("lean", "proof", "audit"),
+        ("lean", "proof", "serve"),
+        ("lean", "proof", "split"),
         ("lean", "code", "run"),
         ("lean", "spec", "attempt"),
     ],
@@ -240,7 +244,7 @@ def test_lean_code_that_crashes_is_told_why_but_not_the_tasks_test(grader, half)
     assert (verdict.reward(), verdict.diagnostics[0].message) == (0, "the code runs out of stack or memory on a test")
 
 
-def test_a_resume_may_raise_the_wall_and_grades_again_what_met_it(pose, tmp_path):
+def test_a_resume_may_raise_the_wall_and_grades_again_what_met_it(pose, tmp_path, short_wall):
     calls = []
 
     def model(messages):
@@ -254,7 +258,7 @@ def test_a_resume_may_raise_the_wall_and_grades_again_what_met_it(pose, tmp_path
         return [one.verdicts()["category"].tolist() for one in (done, again)]
 
     load_suite(tmp_path / "twice.dfy")
-    assert go(0.001, k=2) == [["TIMEOUT"] * 2] * 2
+    assert go(short_wall, k=2) == [["TIMEOUT"] * 2] * 2
     # A command that covers part of the run leaves the rest for a later one.
     assert go(60, k=1) == [["FULL_SUCCESS", "TIMEOUT"], ["FULL_SUCCESS"] * 2]
     assert go(60, k=2) == [["FULL_SUCCESS"] * 2] * 2

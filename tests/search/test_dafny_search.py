@@ -156,9 +156,9 @@ def test_it_keeps_to_its_budget(grader, monkeypatch):
     assert (result.solved, result.calls) == (False, 2)
 
 
-def test_a_search_that_the_wall_clock_ends_is_not_remembered(grader):
+def test_a_search_that_the_wall_clock_ends_is_not_remembered(grader, short_wall):
     task = pose(grader, COUNT.replace("Count", "Hurried"))
-    assert find_proof(task, Grader(wall=0.001)) == (task.text, False, 1, True)
+    assert find_proof(task, Grader(wall=short_wall)) == (task.text, False, 1, True)
     assert find_proof(task, grader).solved
 
 

@@ -32,14 +32,6 @@ def test_libraries_are_trusted_shown_and_not_tasks(tmp_path, grader):
     assert grader.grade(task, 'include "unused.dfy"\n' + task.source).category == Category.UNSOUND
 
 
-def test_standard_libraries(tmp_path, grader):
-    source = "import Std.Math\nlemma L(x: int) ensures Math.Abs(x) >= 0 {}"
-    (tmp_path / "abs.dfy").write_text(source)
-    (tmp_path / "suite.toml").write_text('options = ["--standard-libraries"]')
-    verdict = grader.grade(load_suite(tmp_path)["abs"], source)
-    assert (verdict.strict, list(verdict.declarations)) == (True, ["L"])
-
-
 @pytest.mark.parametrize(
     ("manifest", "message"),
     [

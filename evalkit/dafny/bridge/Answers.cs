@@ -15,9 +15,14 @@ record Answer(SolverOutcome Outcome, int ResourceCount, List<Counterexample> Fai
 /// `recall` returns what was given to `remember` under a key, or null. Without them, Z3 is always asked.
 class Answers(Func<string, string> recall = null, Action<string, string> remember = null) {
   readonly Dictionary<Declaration, string> hashes = new(ReferenceEqualityComparer.Instance);
+  readonly Dictionary<IVerificationTask, string> keys = new();
 
-  public Answer For(IVerificationTask batch) {
-    var key = recall == null ? null : Query.Hash(batch.Split, hashes);
+  public Answer For(IVerificationTask batch) => Ask(batch, keys[batch] = recall == null ? null : Query.Hash(batch.Split, hashes));
+
+  /// Answers for a batch a second time, once Vacuity.cs has changed it. It changes equal batches alike.
+  public Answer ForVacuity(IVerificationTask batch) => Ask(batch.FromSeed(0), keys[batch] is { } key ? $"vacuity of {key}" : null);
+
+  Answer Ask(IVerificationTask batch, string key) {
     if (key != null && recall(key) is { } stored) return Read(stored, batch.Split);
     var result = ((Completed)batch.TryRun().Wait()).Result;
     var answer = new Answer(result.Outcome, result.ResourceCount, result.CounterExamples, result.CoveredElements.ToList());

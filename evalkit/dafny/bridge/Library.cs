@@ -13,6 +13,8 @@ class Library {
   /// `Names` must all be mentioned for it to stay: `A.B` has two. `Words` are its own, without those of its `Parts`.
   record Piece(string[] Names, int Start, int End, bool IsModule, List<Piece> Parts) {
     public readonly HashSet<string> Words = [];
+    /// A module that replaces another is used wherever that one is named.
+    public string Replaces;
   }
 
   readonly byte[] bytes;
@@ -33,16 +35,16 @@ class Library {
   static string NameIn(string word) => word.StartsWith("reveal_") ? NameIn(word["reveal_".Length..]) : word;
 
   static List<Piece> PartsOf(ModuleDefinition module) {
-    var nested = module.SourceDecls.OfType<LiteralModuleDecl>().Select(one => (Prefix: new List<IOrigin>() as IEnumerable<IOrigin>, one.ModuleDef))
-      .Concat(module.PrefixNamedModules.Select(one => (Prefix: one.Parts as IEnumerable<IOrigin>, one.Module.ModuleDef)));
-    var modules = nested.Select(one => {
-      // A module that replaces another is used without being named.
-      var isImplicit = one.ModuleDef.Implements?.Kind == ImplementationKind.Replacement;
-      string[] names = isImplicit ? [] : [.. one.Prefix.Select(part => part.val), one.ModuleDef.Name];
-      return PieceAt(one.ModuleDef, one.ModuleDef.Attributes, names, PartsOf(one.ModuleDef));
-    });
+    var modules = module.SourceDecls.OfType<LiteralModuleDecl>().Select(one => PieceOf(one.ModuleDef, []))
+      .Concat(module.PrefixNamedModules.Select(one => PieceOf(one.Module.ModuleDef, one.Parts)));
     var members = module.DefaultClass.Members.OfType<MethodOrFunction>().Select(member => PieceAt(member, member.Attributes, [member.Name], []));
     return [.. modules.Concat(members).OrderBy(piece => piece.Start)];
+  }
+
+  static Piece PieceOf(ModuleDefinition module, IEnumerable<IOrigin> prefix) {
+    var piece = PieceAt(module, module.Attributes, [.. prefix.Select(part => part.val), module.Name], PartsOf(module));
+    if (module.Implements?.Kind == ImplementationKind.Replacement) piece.Replaces = module.Implements.Target.Path[^1].Value;
+    return piece;
   }
 
   static Piece PieceAt(INode node, Attributes attributes, string[] names, List<Piece> parts) {
@@ -56,7 +58,7 @@ class Library {
     var mentioned = texts.SelectMany(Session.Tokens).Select(token => NameIn(token.val)).ToHashSet();
     var kept = new HashSet<Piece>(ReferenceEqualityComparer.Instance);
     void Keep(Piece piece) {
-      if (!piece.Names.All(mentioned.Contains)) return;
+      if (!piece.Names.All(mentioned.Contains) && !mentioned.Contains(piece.Replaces)) return;
       if (kept.Add(piece)) mentioned.UnionWith(piece.Words);
       piece.Parts.ForEach(Keep);
     }

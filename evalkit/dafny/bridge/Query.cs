@@ -30,7 +30,7 @@ class Query(Dictionary<Declaration, string> known) {
 
   string OfSplit(Split split) {
     var (options, implementation) = (split.Options, split.Implementation);
-    Add(implementation.GetResourceLimit(options), implementation.GetTimeLimit(options), split.RandomSeed, options.TrackVerificationCoverage);
+    Add(implementation.GetResourceLimit(options), implementation.GetTimeLimit(options), split.RandomSeed);
     AddAttributes(implementation.Attributes);
     AddAttributes(implementation.Proc.Attributes);
     var places = split.Blocks.Select((block, at) => (block, at)).ToDictionary(pair => pair.block, pair => pair.at);
@@ -88,7 +88,7 @@ class Query(Dictionary<Declaration, string> known) {
       case IdentifierExpr name: AddVariable(name.Decl); break;
       case NAryExpr call:
         Add(call.Fun.GetType().Name, call.Fun is FunctionCall { Func: var function } ? HashOf(function) : call.Fun.FunctionName);
-        Add((call.Fun as TypeCoercion)?.Type);
+        Add((call.Fun as TypeCoercion)?.Type.ToString());
         foreach (var parameter in call.TypeParameters?.FormalTypeParams ?? []) Add(call.TypeParameters[parameter]);
         AddExpressions(call.Args);
         break;
@@ -145,8 +145,12 @@ class Query(Dictionary<Declaration, string> known) {
   }
 
   // Each part has its length before it, so no two lists of parts give one text.
+  void Add(string word) => text.Append(word?.Length ?? 0).Append(':').Append(word);
+
+  void Add(int number) => text.Append(number).Append(';');
+
   void Add(params object[] parts) {
-    foreach (var word in parts.Select(part => part?.ToString() ?? "")) text.Append(word.Length).Append(':').Append(word);
+    foreach (var part in parts) Add(part?.ToString());
   }
 
   string Finish() => Convert.ToHexString(SHA256.HashData(Encoding.UTF8.GetBytes(text.ToString())));

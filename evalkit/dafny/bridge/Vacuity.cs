@@ -20,7 +20,7 @@ static class Vacuity {
           if (limit <= 0) return found;
           if (unused.Count == 0) break;
           KeepPostconditions(batch.Split.Blocks);
-          var result = answers.For(batch.FromSeed(0));
+          var result = answers.ForVacuity(batch);
           limit -= result.ResourceCount;
           // A run that ends without a proof shows nothing.
           if (result.Outcome != Bpl.SolverOutcome.Valid) unused.Clear();

@@ -74,16 +74,17 @@ def addScoped (descr : ScopedEnvExtension.Descr α β σ) (stack : ScopedEnvExte
     | .scoped scope item => byScope := byScope.insert scope (← descr.ofOLeanEntry state item)
   return { stateStack := [{ state := descr.finalizeImport state }], scopedEntries := byScope }
 
+/-- These are slow to compute anew, and take in an imported entry as they do a local one, of which they also keep a list. -/
+def slowFolds := [``Meta.Match.Extension.extension, `Lean.Compiler.LCNF.Specialize.specCacheExt]
+
 /-- Return an extension's state once the `added` entries are among its imports. -/
 unsafe def nextState (extension : Extension) (added : Array EnvExtensionEntry) : ImportM EnvExtensionState := do
   let { importedEntries, state } := extension.toEnvExtension.getState (asyncMode := .sync) (← read).env
   if let some own := (← scopedEnvExtensionsRef.get).find? (·.ext.name == extension.name) then
     return unsafeCast (← addScoped own.descr (unsafeCast state) (unsafeCast added))
-  -- These two are slow to compute anew, and nearly every module adds to them.
-  if extension.name == Meta.Match.Extension.extension.name then
-    let (_, known) : List Meta.Match.Extension.Entry × Meta.Match.Extension.State := unsafeCast state
-    let matchers : Array Meta.Match.Extension.Entry := unsafeCast added
-    return unsafeCast (([] : List Meta.Match.Extension.Entry), matchers.foldl (·.addEntry ·) known)
+  if slowFolds.contains (privateToUserName extension.name) then
+    let (_, known) : List EnvExtensionEntry × EnvExtensionState := unsafeCast (added.foldl extension.addEntryFn state)
+    return unsafeCast (([] : List EnvExtensionEntry), known)
   if privateToUserName extension.name == `Lean.namespacesExt then
     let known : SMap Name Environment.Visibility := unsafeCast state
     for name in (unsafeCast added : Array Name) do
@@ -104,8 +105,7 @@ unsafe def add (libraries : Environment) (modules : Array ImportedModule) (impor
     regions := append kernel.header.regions (modules.flatMap fun added => (added.parts ++ added.irParts).map (·.2)) }
   let kernel := { kernel with
     header, extensions := withEntries extensions kernel.extensions data, irBaseExts := withEntries extensions kernel.irBaseExts code }
-  let mut env := { libraries.setCheckedSync kernel with
-    base.public.header := header, serverBaseExts := withEntries extensions libraries.serverBaseExts data }
+  let mut env := { libraries.setCheckedSync kernel with base.public.header := header, serverBaseExts := kernel.extensions }
   for extension in extensions do
     let added := data.flatMap (entriesOf extension)
     unless added.isEmpty do
