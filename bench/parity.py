@@ -56,10 +56,10 @@ def main() -> int:
         (name, verdict) for name, verdict in compared if cold.summary_of(verdict) != cold.summary(baseline[name])
     ]
     faults = 0
-    for task, first, again in zip(tasks, verdicts, reused, strict=True):
-        if not first.backstop and cold.summary_of(first) != cold.summary_of(again):
+    for task, asked, again in zip(tasks, verdicts, reused, strict=True):
+        if not asked.backstop and cold.summary_of(asked) != cold.summary_of(again):
             faults += 1
-            print(f"{task.name}: asked {cold.summary_of(first)}, reused {cold.summary_of(again)}")
+            print(f"{task.name}: asked {cold.summary_of(asked)}, reused {cold.summary_of(again)}")
     for name, verdict in different:
         warm, first = cold.summary_of(verdict), cold.summary(baseline[name])
         # The count alone may differ, since the bridge corrects what Dafny asks of Z3.

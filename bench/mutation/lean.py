@@ -30,7 +30,7 @@ def differing_mutants(task: Task, _grader: Grader) -> Iterator[tuple[str, str]]:
     checks = (_check(problem, at, job, text) for at, (job, text) in enumerate(candidates))
     text = paragraphs(_reference(problem, inputs), *checks)
     setup = toolchain.setup()
-    sandbox = replace(setup.sandbox(), readable=[setup.prefix, setup.library])
+    sandbox = replace(setup.sandbox(setup.library), readable=[setup.prefix, setup.library])
     output = sandbox.run([setup.prefix / "bin/lean", "--stdin"], text, cpu_seconds=CPU_SECONDS).output
     return (candidates[int(at)] for at in re.findall(r'^"differs (\d+)"$', output, re.MULTILINE))
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from evalkit.dafny import host, steps
+from evalkit.dafny import host, steps, toolchain
 from evalkit.dafny.batches import Batch
 from evalkit.dafny.gate import RESERVED
 from evalkit.dafny.syntax import Tree
@@ -17,6 +17,11 @@ class Workbench(NamedTuple):
     rlimit: int
     sandbox: bool
     cache: Cache
+
+    @property
+    def key(self) -> list[object]:
+        """All of it that a cached result depends on, with the versions of the tools and of evalkit."""
+        return [toolchain.fingerprint(), toolchain.verifier_key(self.flags), self.libraries]
 
     def tree(self, text: str) -> Tree:
         """Return the resolved tree of a text. Raise a SourceError if it does not parse or resolve."""

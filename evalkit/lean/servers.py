@@ -6,6 +6,7 @@ it is replaced unless that copy is known to have left nothing behind.
 """
 
 import json
+import os
 import shutil
 import struct
 import subprocess
@@ -15,12 +16,18 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, ClassVar
 
+import psutil
+
 from evalkit.errors import ToolLostError
 from evalkit.lean.toolchain import Setup
 from evalkit.workers.groups import Group
+from evalkit.workers.meter import own_memory
 from evalkit.workers.sandbox import Finished, overflow, watching
 
-MOST_SERVERS = 6
+LEAST_SERVERS, MOST_SERVERS = 3, 8
+"""One reply needs one of each kind."""
+MOST_BYTES = 1 << 30
+"""Those that wait count toward the worker's cap on memory, so the other tasks' servers may not use much of it."""
 
 
 class Server:
@@ -47,6 +54,13 @@ class Server:
     @property
     def alive(self) -> bool:
         return self._process.poll() is None
+
+    @property
+    def memory(self) -> int:
+        """Its bytes, counted as the worker's cap counts them."""
+        with suppress(psutil.Error):
+            return own_memory(psutil.Process(self._process.pid))
+        return 0
 
     def close(self) -> None:
         if not self._group.is_killed:
@@ -113,8 +127,7 @@ class Forker(Server):
         if has_left_a_process or not self._sandbox.shields_first_process:
             self._process.kill()
             self._process.wait()
-        file = self._scratch / made
-        data = file.read_bytes() if file.is_file() and not file.is_symlink() else b""
+        data = _read_plain_file(self._scratch / made)
         if not (self.alive and _empty(self._given) and _empty(self._scratch)):
             self.close()
         return finished, data
@@ -126,6 +139,13 @@ class Forker(Server):
                 _, status, has_left_a_process = line.split()
                 return int(status), has_left_a_process == b"1"
         return None
+
+
+def _read_plain_file(path: Path) -> bytes:
+    """Return a file's bytes, or none if it is missing or is a link. The copy may have left a process to swap it."""
+    with suppress(OSError), os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+        return file.read() or b""
+    return b""
 
 
 def _empty(folder: Path) -> bool:
@@ -155,5 +175,7 @@ def server_for[S: Server](kind: type[S], setup: Setup, imports: tuple[str, ...])
         server.close()
         raise
     _idle[kind, setup, imports] = server
-    if len(_idle) > MOST_SERVERS:
+    while len(_idle) > MOST_SERVERS or (
+        len(_idle) > LEAST_SERVERS and sum(one.memory for one in _idle.values()) > MOST_BYTES
+    ):
         _idle.pop(next(iter(_idle))).close()

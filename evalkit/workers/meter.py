@@ -25,7 +25,7 @@ class Meter:
         self.idle_alone = 0.0
         """Seconds of the present stretch of idleness in which the worker had no child either."""
         self.memory = 0
-        """Bytes, without mapped files such as Lean's libraries, which every process shares."""
+        """Bytes, as `own_memory` counts them."""
 
     def read(self) -> None:
         family = [self._worker]
@@ -35,9 +35,9 @@ class Meter:
         total, self.memory = 0.0, 0
         for process in family:
             with suppress(psutil.Error):
-                times, memory = process.cpu_times(), process.memory_info()
+                times = process.cpu_times()
                 total += times.user + times.system + times.children_user + times.children_system
-                self.memory += memory.rss - getattr(memory, "shared", 0)
+                self.memory += own_memory(process)
         last_time, last_total = self._last or (now, total)
         self._last = now, total
         # A process that leaves the sandbox's namespace takes its time with it, so the total can fall.
@@ -49,6 +49,12 @@ class Meter:
         self.worked += worked
         self.idle += idle
         self.idle_alone = self.idle_alone + idle if idle and len(family) == 1 else 0.0
+
+
+def own_memory(process: psutil.Process) -> int:
+    """Return a process's bytes, without mapped files such as Lean's libraries, which every process shares."""
+    memory = process.memory_info()
+    return int(memory.rss - getattr(memory, "shared", 0))
 
 
 def _is_runnable(process: psutil.Process) -> bool:

@@ -223,10 +223,10 @@ def test_code_cannot_make_itself_untested(pose, grader, body, said):
 @pytest.mark.parametrize(
     ("program", "said"),
     [
-        ('discard <| IO.Process.run {cmd := "/bin/sh", args := #["-c", "kill -9 $PPID"]}', "signal 9"),
+        ("IO.Process.exit (128 + 9)", "signal 9"),
         ('for k in [0:99] do IO.FS.writeBinFile s!"{k}" ⟨.replicate 9000000 0⟩', "No space left"),
     ],
-    ids=["kills itself", "fills its scratch folder"],
+    ids=["ends as if killed", "fills its scratch folder"],
 )
 def test_a_lean_proof_that_imitates_a_fault_earns_nothing(ungated, half, program, said):
     verdict = ungated.grade(half("proof"), marked(proof_aux=f"#eval show IO Unit from do {program}", proof="  sorry"))

@@ -122,8 +122,9 @@ run_meta do
       {← findDocString? env name} {(← findDeclarationRanges? name).map (·.range.pos.line)}"
   let entries := (← persistentEnvExtensionsRef.get).map fun extension =>
     (extension.toEnvExtension.getState (asyncMode := .sync) env).importedEntries.map (·.size)
-  throwError "{decide (own.length > 40)} {hash (facts.mergeSort (· ≤ ·))} {hash entries} {env.header.moduleNames.size} \\
+  let summary := s!"{decide (own.length > 40)} {hash (facts.mergeSort (· ≤ ·))} {hash entries} {env.header.moduleNames.size} \\
     {(← getSimpTheorems).post.size} {(← getGlobalInstancesIndex).size} {env.getNamespaces.toList.length}"
+  logError summary
 """
 
 

@@ -55,7 +55,7 @@ def test_reference_verifies_under_five_seeds_within_a_third_of_the_limit(hard, g
     with grader.engine.session(steps.start) as session:
         for seed in SEEDS:
             seeded = replace(hard[name], options=("--boogie", f"/randomSeed:{seed}"))
-            batches = session.call(steps.verify, seeded, seeded.source, RLIMIT // 3, RLIMIT)
+            batches = session.call(steps.verify, seeded, seeded.source, RLIMIT // 3, RLIMIT, grader.engine.cache)
             assert {batch.outcome for batch in batches} == {"Valid"}, f"seed {seed}"
             costs.append(sum(batch.resource_count for batch in batches))
     print(name, costs)

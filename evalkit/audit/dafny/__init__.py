@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from evalkit.audit.dafny import by_proof, by_running, false_claims
 from evalkit.audit.dafny.by_proof import Audited
 from evalkit.audit.findings import Finding, Kind, failing_reference
-from evalkit.dafny import host, steps, toolchain
+from evalkit.dafny import host, steps
 from evalkit.dafny.hidden import hidden_of
 from evalkit.dafny.workbench import workbench
 from evalkit.grading.grader import Grader
@@ -34,10 +34,10 @@ def findings(task: Task, grader: Grader, targets: Sequence[str]) -> Iterator[Fin
     if (audited.verifies or not task.has_reference) and grader.grade_program(task, task.text).passed:
         yield Finding(Kind.NO_PROOF_NEEDED, f"it verifies as posed, with --strip {task.strip}")
     engine = grader.engine_for(task)
-    arguments = workbench(engine, task), audited
+    bench = workbench(engine, task)
     for name, step in CHECKS.items():
         try:
-            found = engine.call(steps.start, step, *arguments, key=["audit", name, toolchain.fingerprint(), *arguments])
+            found = engine.call(steps.start, step, bench, audited, key=["audit", name, bench.key, audited])
         except WorkerLostError as lost:
             found = [Finding(Kind.UNCHECKED, f"the check of {name} was cut short: {lost}")]
         yield from (Finding(Kind(kind), evidence) for kind, evidence in found)

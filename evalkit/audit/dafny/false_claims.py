@@ -7,7 +7,7 @@ from typing import Any
 from evalkit.audit.dafny import contradictions
 from evalkit.audit.dafny.contradictions import Call, calls_to
 from evalkit.audit.findings import Finding, Kind, false_task
-from evalkit.dafny import steps, toolchain
+from evalkit.dafny import steps
 from evalkit.dafny.hidden import hidden_of
 from evalkit.dafny.members import Member
 from evalkit.dafny.workbench import workbench
@@ -36,10 +36,8 @@ class Prober:
         return list(found.values())
 
     def _call(self, step: Callable[..., Any], *others: object) -> Any:
-        arguments = self._bench, self._text, *others
-        return self._engine.call(
-            steps.start, step, *arguments, key=[step.__name__, toolchain.fingerprint(), *arguments]
-        )
+        key = [step.__name__, self._bench.key, self._text, *others]
+        return self._engine.call(steps.start, step, self._bench, self._text, *others, key=key)
 
 
 def axiom_findings(task: Task, grader: Grader) -> Iterator[Finding]:

@@ -12,7 +12,7 @@ from itertools import islice
 from random import Random
 from typing import NamedTuple
 
-from evalkit.dafny import host, outline, proof, toolchain
+from evalkit.dafny import host, outline, proof
 from evalkit.dafny.host import Guess
 from evalkit.dafny.running import scales, values
 from evalkit.dafny.running.executable import (
@@ -90,9 +90,9 @@ class Subject(NamedTuple):
 
     def key(self, what: str) -> str:
         """Return the name in the cache of something that is made of it."""
-        texts = self.bench.libraries, self.reference, self.contract, self.target
+        texts = self.reference, self.contract, self.target
         inputs = sorted(self.literals, key=repr), self.is_wide, self.given
-        return digest(what, toolchain.fingerprint(), toolchain.verifier_key(self.bench.flags), texts, inputs)
+        return digest(what, self.bench.key, texts, inputs)
 
     def on(self, inputs: Iterable[State]) -> "Subject":
         return self.base._replace(given=tuple(dict.fromkeys(map(json.dumps, inputs))))
