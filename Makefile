@@ -11,7 +11,7 @@ SYSTEM := $(shell uname -sm | tr ' ' -)
 # Lean needs a sandbox, and so Linux. On Arm, where it has not been tried, `make .conda/.lean` asks for it.
 LEAN := $(if $(filter Linux-x86_64,$(SYSTEM)),.conda/.lean)
 
-.PHONY: setup demo lab test test-browser test-package lint notebooks reproduce bench parity fuzz
+.PHONY: setup demo lab test test-browser test-package test-studies lint notebooks reproduce bench parity fuzz
 
 setup: $(INSTALLED) $(LEAN)
 
@@ -58,8 +58,12 @@ test-browser: $(INSTALLED)
 test-package: $(INSTALLED)
 	$(BIN)/python -m pytest tests/package --numprocesses 2
 
+test-studies: setup
+	$(BIN)/python -m pytest tests/studies --numprocesses 2
+
 notebooks: setup
 	$(BIN)/python -m scripts.refresh_notebooks
+	$(BIN)/python -m scripts.reference
 
 reproduce: setup
 	$(BIN)/python -m scripts.reproduce $(if $(DAFNY_EVAL),--dafny-eval "$(DAFNY_EVAL)") $(if $(DAFNYBENCH),--dafnybench "$(DAFNYBENCH)") \

@@ -38,7 +38,10 @@ dependencies:
   - jupyterlab>=4.6
   - matplotlib-base>=3.11
   - papermill>=2.7
+  - pyyaml>=6.0
+  - pyzmq>=27
   - seaborn>=0.13
+  - traitlets>=5.14
   - distributed>=2026.8
   # the checks and the build
   - editables>=0.6

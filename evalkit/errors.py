@@ -10,11 +10,23 @@ MAX_NAMED = 12
 """How many items of a list a message names."""
 
 
-class InputError(ValueError):
+class ShownAsMessage:
+    """An exception that Jupyter shows as its message alone."""
+
+    def _render_traceback_(self) -> list[str]:
+        # Jupyter would obey an escape sequence in a name that the message quotes.
+        return [f"{type(self).__name__}: {self}".replace("\x1b", "\\x1b")]
+
+
+class Interrupted(ShownAsMessage, KeyboardInterrupt):
+    """An interrupt, with what had been stored by then."""
+
+
+class InputError(ShownAsMessage, ValueError):
     """Something that the user supplied cannot be used."""
 
 
-class ToolchainError(RuntimeError):
+class ToolchainError(ShownAsMessage, RuntimeError):
     """A verifier is missing, of the wrong version, or will not start."""
 
 

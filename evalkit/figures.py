@@ -3,20 +3,26 @@
 Markers differ wherever colours do, so a figure stays legible in grey. The plotting is in the notebooks.
 """
 
+import math
 from collections.abc import Iterable
 from itertools import count
 from pathlib import Path
+from textwrap import fill
+from typing import Any
 from zlib import crc32
 
+import matplotlib.pyplot as plt
 import seaborn as sns
 from matplotlib import rc_context
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from evalkit.files import PathLike
 
-__all__ = ["colours", "markers", "save", "use_style"]
+__all__ = ["colours", "markers", "panels", "publish", "save", "use_style"]
 
 DPI = 300
+CAPTION_LETTERS_AN_INCH = 14
 # The two lengths have no common factor, so a pair of colour and marker comes round only after 90 models.
 COLOURS = ("#e69f00", "#3d9bd1", "#5b2a86", "#009e73", "#555555", "#d55e00", "#cc79a7", "#004c7a", "#8c6d31", "#9a9a00")
 MARKERS = ("o", "s", "^", "D", "X", "v", "P", "<", ">")
@@ -24,10 +30,14 @@ MARKERS = ("o", "s", "^", "D", "X", "v", "P", "<", ">")
 FAMILIAR = ("haiku", "sonnet", "opus", "oracle", "none", "search")
 
 
-def use_style() -> None:
-    """Set the style that all of the figures share. Call it once, before drawing."""
+def use_style(*, scale: float = 1) -> None:
+    """Set the style that all of the figures share. Call it once, before drawing.
+
+    Args:
+        scale: For the size of text: 1 suits a paper, and 1.5 a projector.
+    """
     settings = {"figure.dpi": 100, "figure.constrained_layout.use": True, "grid.color": "0.9", "text.parse_math": False}
-    sns.set_theme(context="notebook", style="whitegrid", font="DejaVu Sans", font_scale=0.9, rc=settings)
+    sns.set_theme(context="notebook", style="whitegrid", font="DejaVu Sans", font_scale=0.9 * scale, rc=settings)
 
 
 def colours(models: Iterable[str]) -> dict[str, str]:
@@ -48,6 +58,47 @@ def markers(models: Iterable[str]) -> dict[str, str]:
         models: The labels of all the models in the figure: the same that `colours` is given.
     """
     return {model: MARKERS[place % len(MARKERS)] for model, place in _assign_places(models).items()}
+
+
+def panels(titles: Iterable[str], size: tuple[float, float], **options: Any) -> tuple[Figure, dict[str, Axes]]:
+    """Return a figure with a panel for each title, three to a row, and the panels by their titles.
+
+    Args:
+        titles: Repeats do no harm.
+        size: Of one panel, in inches.
+        **options: For Matplotlib's `subplots`, such as `sharey`.
+    """
+    names = list(dict.fromkeys(titles))
+    columns = min(len(names), 3)
+    rows = math.ceil(len(names) / columns)
+    inches = (max(7, size[0] * columns), size[1] * rows + 0.7)
+    figure, grid = plt.subplots(rows, columns, figsize=inches, squeeze=False, **options)
+    for spare in grid.flat[len(names) :]:
+        spare.set_axis_off()
+    for name, axes in zip(names, grid.flat, strict=False):
+        axes.set_title(fill(name, 45))
+    return figure, dict(zip(names, grid.flat, strict=False))
+
+
+def publish(figure: Figure, folder: PathLike, name: str, title: str, notes: Iterable[str]) -> None:
+    """Give a figure its title and caption, save it and show it.
+
+    Args:
+        figure: A Matplotlib figure. A panel with a title and nothing in it is marked as empty.
+        folder: As for `save`.
+        name: As for `save`.
+        title: What the figure shows.
+        notes: The sentences of its caption.
+    """
+    for axes in figure.axes:
+        if axes.get_title() and not axes.has_data():
+            axes.set_axis_off()
+            axes.text(0.5, 0.5, "No such samples.", ha="center", transform=axes.transAxes)
+    width = int(figure.get_figwidth() * CAPTION_LETTERS_AN_INCH)
+    figure.suptitle(fill(title, int(width * 0.7)), fontweight="bold")
+    figure.supxlabel(fill(" ".join(filter(None, notes)), width), fontsize=8.5, color="0.25")
+    save(figure, folder, name)
+    plt.show()
 
 
 def save(figure: Figure, folder: PathLike, name: str) -> None:

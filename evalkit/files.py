@@ -16,6 +16,8 @@ type PathLike = str | os.PathLike[str]
 PACKAGE = Path(__file__).parent
 BUNDLED = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent
 """The checkout, or the folder of an installed package that holds its suites, cases, tables and notebooks."""
+NOTEBOOK_VARIABLE = "EVALKIT_NOTEBOOK"
+"""papermill's engine tells the kernel the path of its notebook in this."""
 
 
 def in_environment(relative: str) -> Path:

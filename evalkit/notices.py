@@ -1,9 +1,14 @@
 """Tell the user what a run is doing, through the `evalkit` logger, in text that a terminal only shows."""
 
 import logging
+import os
 import re
 import sys
+from contextlib import suppress
+from pathlib import Path
 
+TERMINAL_VARIABLE = "EVALKIT_TERMINAL"
+"""Under papermill, this names a file whose lines papermill's engine shows in the terminal."""
 # What a terminal would obey, or use to reorder a line. Tabs and line feeds are not among them.
 CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -19,3 +24,11 @@ def tell(message: str) -> None:
 
     with tqdm.external_write_mode(file=sys.stderr):
         logging.getLogger("evalkit").warning(printable(message))
+    tell_terminal(message)
+
+
+def tell_terminal(message: str) -> None:
+    """Show a message to whoever started papermill, and sees none of the notebook's output. Elsewhere, do nothing."""
+    if path := os.environ.get(TERMINAL_VARIABLE):
+        with suppress(OSError), Path(path).open("a", encoding="utf-8", errors="backslashreplace") as file:
+            file.write(printable(message) + "\n")

@@ -1,15 +1,39 @@
 """Save a table for a spreadsheet, a page and a paper. Text stays text in all three, wherever in the table it is."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from numbers import Number
 from pathlib import Path
 
 import pandas as pd
 
+from evalkit.errors import InputError, suggest
 from evalkit.files import PathLike
 
 __all__ = ["save"]
+
+HEADINGS = {
+    "n": "Samples",
+    "units": "Tasks",
+    "k": "k",
+    "p": "p",
+    "p_holm": "Corrected p",
+    "se": "Standard error",
+    "rate": "Pass rate",
+    "strict_rate": "Strict pass rate",
+    "first": "First error",
+    "arm": "Model",
+}
+ESTIMATES = {
+    "rate": "",
+    "strict_rate": "strict_",
+    "gap": "",
+    "gain": "",
+    "repair": "repair_",
+    "resampling": "resampling_",
+}
+"""The shares that have an interval, and the prefix of its columns."""
+ONLY_IF_ANY = ("undecided", "cut_off", "not_reached")
 
 # A spreadsheet takes such a cell for a formula, unless an apostrophe comes first.
 FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@]")
@@ -31,7 +55,7 @@ LATEX = {char: "\\" + char for char in "#$%&_{}"} | {
 }
 
 
-def save(table: pd.DataFrame, folder: PathLike, name: str) -> None:
+def save(table: pd.DataFrame, folder: PathLike, name: str, *, columns: Sequence[str] | None = None) -> None:
     """Write a table as CSV, Markdown and LaTeX.
 
     CSV keeps every digit, and the other two keep three. The LaTeX needs the package booktabs.
@@ -40,13 +64,34 @@ def save(table: pd.DataFrame, folder: PathLike, name: str) -> None:
         table: What to write. Its index is written too, unless it only numbers the rows.
         folder: Where to write. It is made if it is missing.
         name: The name of the three files, before .csv, .md and .tex. Files of that name are replaced.
+        columns: Those for a paper. Markdown and LaTeX then get only these, under plain headings, with a rate and its
+            interval in one cell. A row with no rate is left out, as is a column that says nothing. CSV keeps all.
     """
     flat = _flatten(table)
-    numeric = [pd.api.types.is_any_real_numeric_dtype(kind) for kind in flat.dtypes]
-    texts = {"csv": _to_csv(flat), "md": _to_markdown(flat, numeric), "tex": _to_latex(flat, numeric)}
+    shown = flat if columns is None else _for_paper(flat, columns)
+    numeric = [pd.api.types.is_any_real_numeric_dtype(kind) for kind in shown.dtypes]
+    texts = {"csv": _to_csv(flat), "md": _to_markdown(shown, numeric), "tex": _to_latex(shown, numeric)}
     Path(folder).mkdir(parents=True, exist_ok=True)
     for suffix, text in texts.items():
         Path(folder, f"{name}.{suffix}").write_text(text, "utf-8", errors="replace", newline="")
+
+
+def _for_paper(table: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
+    if unknown := [name for name in columns if name not in table]:
+        raise InputError(f'the table has no column "{unknown[0]}". {suggest(unknown[0], table.columns)}')
+    rows = table.dropna(subset=[name for name in columns if name in ESTIMATES])
+    cells = {}
+    for name in columns:
+        heading = HEADINGS.get(name, name.replace("_", " ").capitalize())
+        low, high = (ESTIMATES.get(name, "") + end for end in ("low", "high"))
+        if name in ESTIMATES and low in rows:
+            estimates = rows[[name, low, high]].to_numpy()
+            cells[f"{heading} [95% interval]"] = ["{:.1%} [{:.1%}, {:.1%}]".format(*row) for row in estimates]
+        elif name in ESTIMATES:
+            cells[heading] = [f"{share:.1%}" for share in rows[name]]
+        elif not ((name == "setting" and rows[name].nunique() < 2) or (name in ONLY_IF_ANY and not rows[name].any())):
+            cells[heading] = list(rows[name])
+    return pd.DataFrame(cells)
 
 
 def _flatten(table: pd.DataFrame) -> pd.DataFrame:

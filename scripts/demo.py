@@ -5,8 +5,9 @@ import shutil
 from pathlib import Path
 
 import evalkit
+from evalkit.cli.execution import shown
 from evalkit.workers.confinement import NoSandboxError
-from scripts.execute import NOTEBOOKS, RUNS, execute, one_message, shown
+from scripts.execute import NOTEBOOKS, RUNS, execute, one_message
 
 
 def demo(folder: Path) -> None:

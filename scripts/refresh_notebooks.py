@@ -5,8 +5,9 @@ import json
 from pathlib import Path
 from typing import Any
 
+from evalkit.cli.execution import shown
 from evalkit.errors import InputError, suggest
-from scripts.execute import NOTEBOOKS, RUNS, execute, one_message, shown
+from scripts.execute import NOTEBOOKS, RUNS, execute, one_message
 
 METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},

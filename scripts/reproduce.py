@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from evalkit.cli.execution import shown
 from scripts import dafny_eval, dafnybench, vericoding
-from scripts.execute import NOTEBOOKS, ROOT, RUNS, execute, one_message, shown
+from scripts.execute import NOTEBOOKS, ROOT, RUNS, execute, one_message
 from scripts.sources import checkout
 
 SOURCES = (dafny_eval.SOURCE, dafnybench.SOURCE, vericoding.SOURCE)

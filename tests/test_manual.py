@@ -13,8 +13,11 @@ from conftest import ROOT
 
 import evalkit
 from evalkit.cli.parser import parser
+from evalkit.cli.study import init
+from scripts import reference
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+TUTORIAL = ROOT / "docs/tutorial.md"
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)")
 # These need a cluster, a port or a fresh install. tests/grading/ and `make test-package` run their like.
@@ -29,7 +32,7 @@ def blocks(page, kind):
 
 def commands(page):
     lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
-    return [words for line in lines if (words := shlex.split(line.removeprefix(".conda/bin/"), comments=True))]
+    return [words for line in lines if (words := shlex.split(line, comments=True))]
 
 
 def evalkit_commands(page):
@@ -58,6 +61,8 @@ def study(tmp_path, monkeypatch, server, core):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine/gcd.dfy").write_text(GCD)
+    (tmp_path / "tasks").mkdir()
+    (tmp_path / "tasks/largest.dfy").write_text(re.findall(r"(?s)```dafny\n(.*?)```", TUTORIAL.read_text())[0])
     (tmp_path / "reply.txt").write_text(GCD)
     (tmp_path / "replies.csv").write_text("task,text\np2_max,No idea.\n")
     return {"evalkit": evalkit, "task_text": GCD, "reply_text": GCD, "models": ["none"]}
@@ -113,8 +118,16 @@ def test_targets_modules_notebooks_and_parameters_exist():
         assert named <= set(re.findall(r"^(\w+) =", defaults, re.MULTILINE))
 
 
-def test_links_lead_somewhere():
-    links = [(page, *link) for page in PAGES for link in LINK.findall(page.read_text())]
+def test_the_reference_is_that_of_the_docstrings():
+    assert reference.PAGE.read_text() == reference.reference()
+    assert "- `stop_reason`: Why it ended" in reference.reference()
+
+
+@pytest.mark.parametrize("place", ["checkout", "study"])
+def test_links_lead_somewhere(place, tmp_path):
+    root = init(tmp_path / "study") if place == "study" else ROOT
+    pages = [root / "README.md", root / "data/README.md", *root.glob("docs/*.md"), *root.glob("notebooks/*.ipynb")]
+    links = [(page, *link) for page in pages for link in LINK.findall(page.read_text())]
     assert links
     for page, target, anchor in links:
         file = page.parent / target if target else page

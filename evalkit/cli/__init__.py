@@ -35,8 +35,9 @@ def main() -> NoReturn:
     try:
         status = execute(sys.argv[1:])
         sys.stdout.flush()
-    except KeyboardInterrupt:
-        print("evalkit: interrupted. Run the same command again to resume.", file=sys.stderr)
+    except KeyboardInterrupt as interrupt:
+        advice = printable(str(interrupt)) or "Run the same command again to resume."
+        print(f"evalkit: interrupted. {advice}", file=sys.stderr)
         status = 130
     except BrokenPipeError:
         status = 141

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import evalkit
 from evalkit import jobs
-from evalkit.errors import InputError, counted
+from evalkit.cli.verdict_text import verdict_lines
+from evalkit.errors import InputError, ToolchainError, counted
 from evalkit.files import read_text
 from evalkit.grading.languages import LANGUAGES
 from evalkit.notices import printable, tell
@@ -65,21 +66,38 @@ def rescore(options: Namespace) -> int:
 def report(options: Namespace) -> int:
     from evalkit.cli.report import report
 
-    print(
-        printable(report(options.folders, options.by, options.skip, floor=options.floor, references=options.references))
-    )
+    flags = {name: getattr(options, name) for name in ("floor", "references", "html")}
+    print(printable(report(options.folders, options.by, options.skip, **flags)))
+    return 0
+
+
+def study(options: Namespace) -> int:
+    try:
+        from evalkit.cli.execution import NotebookError
+        from evalkit.cli.study_file import read_setting
+        from evalkit.cli.study_run import run_study
+    except ModuleNotFoundError as error:
+        raise ToolchainError(f"a study needs {error.name}. Install evalkit with its extra `notebooks`.") from None
+    overrides, out = dict(map(read_setting, options.set)), options.out and Path(options.out)
+    try:
+        run_study(Path(options.file), overrides, out, key_free=options.key_free, only_price=options.dry_run)
+    except NotebookError as error:
+        print(printable(f"evalkit: {error}"), file=sys.stderr)
+        return 1
+    return 0
+
+
+def show(options: Namespace) -> int:
+    from evalkit.cli.show import show
+
+    print(printable(show(options.folder, options.task, options.model, options.prompt, options.sample)))
     return 0
 
 
 def check(options: Namespace) -> int:
     grader, reply = _grader(options), read_text(options.reply)
     verdict = grader.grade(_one_task(options, options.task, grader), reply)
-    flags = [name for name in ("body_changed", "spec_changed", "calls_spec", "vacuous") if getattr(verdict, name)]
-    details: dict[str, str] = {part: stage.category for part, stage in verdict.stages.items()} | verdict.relations
-    details |= {"given axioms": ", ".join(verdict.axioms)} if verdict.axioms else {}
-    print(verdict.category + (f" ({', '.join(flags)})" if flags else ""))
-    for line in (*(f"  {name}: {outcome}" for name, outcome in details.items()), *verdict.diagnostics):
-        print(printable(str(line)))
+    print(printable("\n".join(verdict_lines(verdict))))
     return 0 if (verdict.strict if options.strict else verdict.passed) else 1
 
 

@@ -56,6 +56,13 @@ def parser() -> Parser:
     _add_model_flags(run)
     _add_grading_flags(run, out=True)
 
+    study = command("study", "run a study file's grids and analyses through papermill; run it again to resume")
+    study.add_argument("file", metavar="FILE")
+    study.add_argument("--dry-run", action="store_true", help="show the calls still to make and their worst-case cost")
+    study.add_argument("--key-free", action="store_true", help="run the file's variant that needs no key")
+    study.add_argument("--set", nargs="+", default=[], metavar="NAME=VALUE", help="parameters for every grid, in YAML")
+    study.add_argument("--out", metavar="DIR", help="default: the file's")
+
     rescore = command("rescore", "grade replies that already exist")
     rescore.add_argument("replies", metavar="REPLIES", help="a run, a file of replies, or a folder of programs")
     _add_posing_flags(rescore, suite=True)
@@ -70,6 +77,16 @@ def parser() -> Parser:
     )
     report.add_argument("--floor", action="store_true", help="label each task by the weakest solver that passes it")
     report.add_argument("--references", action="store_true", help="verify the references of the unsolved tasks")
+    report.add_argument(
+        "--html", metavar="FILE", help="also write one page, with figures and samples, that needs no install"
+    )
+
+    show = command("show", "print a sample's prompt, reply and diagnostics")
+    show.add_argument("folder", metavar="RUN")
+    show.add_argument("task", metavar="TASK")
+    show.add_argument("--model", nargs="+", default=[], metavar="M", help="labels (default: one sample of each)")
+    show.add_argument("--prompt", metavar="P", help="default: the first")
+    show.add_argument("--sample", type=int, metavar="N", help="default: the first")
 
     check = command("check", "grade one reply; exit 0 for a pass and 1 for a fail")
     forms = ", ".join(f"a {language.task_form}" for language in LANGUAGES.values())
@@ -97,7 +114,7 @@ def parser() -> Parser:
 
     generate = command("generate", "write a suite of fresh tasks, each with a verified reference")
     generate.add_argument("--family", required=True, metavar="F", help="fold, basis, modular, adjoint or rewrite")
-    generate.add_argument("--level", type=int, required=True, metavar="K", help="from 1 to 10")
+    generate.add_argument("--level", type=int, required=True, metavar="K", help="from 1 to 32, or to 16 for fold")
     generate.add_argument("--n", type=int, required=True, metavar="N", help="how many tasks")
     generate.add_argument("--seed", type=int, metavar="S", help="default: 0")
     generate.add_argument("--out", required=True, metavar="DIR", help="the new suite's folder")

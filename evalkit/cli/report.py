@@ -7,7 +7,7 @@ import pandas as pd
 
 from evalkit import checks
 from evalkit.cli.report_rates import rate_tables
-from evalkit.errors import counted, some_of
+from evalkit.errors import ToolchainError, counted, some_of
 from evalkit.fences import fenced
 from evalkit.files import PathLike
 from evalkit.grading.grader import Grader
@@ -27,7 +27,9 @@ def report(
     *,
     floor: bool = False,
     references: bool = False,
+    html: PathLike | None = None,
 ) -> str:
+    """Return the report. With `html`, also write it there as a page."""
     verdicts, runs = load_verdicts(*folders), {str(Path(folder)): Run(folder) for folder in folders}
     lines = [note for run in runs.values() for note in what_is_unfinished(run)]
     if skip and len(verdicts):
@@ -44,9 +46,20 @@ def report(
         lines += _unsolved_lines(part, runs, references=references)
         lines += [f"\n{caution}" for caution in cautions(part) if caution not in lines]
     lines += ["", "Intervals are Wilson 95%, over samples."]
+    if html:
+        _write_page(Path(html), verdicts, "\n".join(lines).lstrip("\n"))
+        lines.append(f"The page is in {html}.")
     lines += [] if floor else ["`--floor` adds what needs no language model."]
     lines += [] if skip else ["`--skip free unsolvable` leaves out tasks that need no proof, or whose reference fails."]
     return "\n".join(lines).lstrip("\n")
+
+
+def _write_page(file: Path, verdicts: pd.DataFrame, text: str) -> None:
+    try:
+        from evalkit.cli.report_page import write_page  # noqa: PLC0415  (Matplotlib is optional, and slow to load.)
+    except ModuleNotFoundError as error:
+        raise ToolchainError(f"--html needs {error.name}. Install evalkit with its extra `notebooks`.") from None
+    write_page(file, verdicts, text)
 
 
 def _remarks(verdicts: pd.DataFrame) -> Iterator[str]:

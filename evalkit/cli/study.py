@@ -13,6 +13,7 @@ COPIED = (
     "docs/*.md",
     "data/README.md",
     "examples/*.yaml",
+    "examples/studies/*.yaml",
     "examples/lean_task/*",
     "environment*.yml",
 )

@@ -6,7 +6,7 @@ A function that an assumption speaks of is never a hole: its definition could ma
 import re
 from collections.abc import Collection, Iterator, Mapping
 
-from evalkit.dafny import hazards, outline, proof, strip
+from evalkit.dafny import hazards, members, outline, proof, strip
 from evalkit.dafny.syntax import CALLABLES, FUNCTIONS, LEMMAS, PLAIN_FUNCTIONS, Node, Tree
 from evalkit.dafny.workbench import Workbench
 from evalkit.jobs import pinning
@@ -207,4 +207,15 @@ def why_unfillable(frame: Tree, holes: Collection[str]) -> str:
             return f"an attribute keeps Dafny from checking all of the hole `{name}`"
         if hole.kind in FUNCTIONS and name in assumed and not hole.part("ByMethodBody"):
             return f"an assumption speaks of the hole `{name}`, so a reply could define it to make that false"
+    return ""
+
+
+def why_a_library_forbids(bench: Workbench, frame: Tree, holes: Collection[str]) -> str:
+    """Return which hole an included file's assumption rests on, or "". A reply could make that assumption false."""
+    if not (holes and bench.libraries):
+        return ""
+    known = members.by_name(bench.program(frame.text, whole=True).members())
+    for axiom in (name for name, member in known.items() if member.in_library and member.is_axiom):
+        if reached := members.used_by(known, [axiom]) & {*holes}:
+            return f"the included axiom `{axiom}` speaks of the hole `{min(reached)}`, so a reply could make it false"
     return ""

@@ -34,8 +34,13 @@ def by_name(rows: Iterable[Member]) -> dict[str, Member]:
 
 def reached_from(members: Mapping[str, Member], root: str) -> set[str]:
     """Return all that a member uses, directly or not, and all that the types' constraints do."""
+    return used_by(members, [root, *(name for name, member in members.items() if member.kind == "type")])
+
+
+def used_by(members: Mapping[str, Member], roots: Iterable[str]) -> set[str]:
+    """Return the roots and all that they use, directly or not."""
     found: set[str] = set()
-    waiting = [root, *(name for name, member in members.items() if member.kind == "type")]
+    waiting = list(roots)
     while waiting:
         if (name := waiting.pop()) in members and name not in found:
             found.add(name)

@@ -85,7 +85,8 @@ def _marked_tokens(tree: Tree, found: Sequence[str]) -> set[int]:
 def _with_holes(bench: Workbench, fields: Fields, found: list[str], placeholders: dict[str, list[str]]) -> Fields:
     frame = bench.tree(holes.emptied(bench.tree(fields["text"]), found))
     hidden = Hidden(frame=frame.text, compiled=_has_code(frame, found), placeholders=placeholders)
-    return fields | {"holes": found, "hidden": fields["hidden"] | hidden, "defect": holes.why_unfillable(frame, found)}
+    defect = holes.why_unfillable(frame, found) or holes.why_a_library_forbids(bench, frame, found)
+    return fields | {"holes": found, "hidden": fields["hidden"] | hidden, "defect": defect}
 
 
 def _has_code(tree: Tree, names: Iterable[str]) -> bool:

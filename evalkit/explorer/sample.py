@@ -67,14 +67,17 @@ class SamplePages:
         for index in (self._verdicts, self._replies):
             index.refresh()  # A damaged file is named now, and the first click is as quick as any.
 
-    def html(self, key: Key) -> str:
-        """Return the page of the key's sample, with its turn unfolded."""
-        verdict_rows = {row["turn"]: row for row in self._verdicts.rows(key)}
-        verdicts = {turn: from_record(row) for turn, row in verdict_rows.items()}
+    def turns(self, key: Key) -> list[Turn]:
+        """Return all the turns of the key's sample."""
+        verdicts = {row["turn"]: from_record(row) for row in self._verdicts.rows(key)}
         if key.turn not in verdicts:
             raise InputError(f"{self.run.folder} no longer has a verdict for {key.fields()}. Run the cell again.")
-        task = self.run.tasks[key.task]
-        turns = list(_build_turns(task, verdicts, self._replies_with_messages(key)))
+        return list(_build_turns(self.run.tasks[key.task], verdicts, self._replies_with_messages(key)))
+
+    def html(self, key: Key) -> str:
+        """Return the page of the key's sample, with its turn unfolded."""
+        task, turns = self.run.tasks[key.task], self.turns(key)
+        verdict_rows = {row["turn"]: row for row in self._verdicts.rows(key)}
         about = {"model": key.model, "prompt": key.prompt, "sample": str(key.sample), "run": self.run.folder}
         prices = self.run.parameters.get("models", {}).get(key.model, {})
         if spent := sum(cost(prices, row) or 0 for row in verdict_rows.values()):

@@ -16,6 +16,7 @@ import tomli_w
 from tqdm.auto import tqdm
 
 from evalkit.dafny.layout import SUFFIX
+from evalkit.dafny.steps import TOTAL_BATCHES
 from evalkit.errors import InputError, ToolchainError, suggest
 from evalkit.files import PathLike, read_text, write_folder
 from evalkit.generation.families import FAMILIES
@@ -28,11 +29,13 @@ from evalkit.task import Task
 from evalkit.verdict import UNDECIDED, Verdict
 from evalkit.workers.threads import as_finished
 
-LEVELS = range(1, 11)
+LEVELS = range(1, 33)
 SIZES = range(1, 1001)
 SEEDS = range(2**64)
 MAX_COST = RLIMIT // 3
 """The most that a reference may spend in all, which leaves a reply room for a clumsier proof."""
+LAST_SHORT_LEVEL = 10
+"""Past this level, a reference may spend a third of what a whole reply may, and not just of what one batch may."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,7 @@ def generate(
 
     Args:
         family: `fold`, `basis`, `modular`, `adjoint` or `rewrite`.
-        level: The size of the program and its proof, from 1 to 10.
+        level: The size of the program and its proof, from 1 to 32. The references of `fold` verify only up to 16.
         n: How many distinct tasks to write.
         seed: Another seed gives other tasks.
         out: A folder that is new or empty, or holds this same generation.
@@ -69,7 +72,8 @@ def generate(
     """
     if not isinstance(family, str) or family not in FAMILIES:
         raise InputError(f'no family "{family}". {suggest(str(family), FAMILIES)}')
-    for name, value, allowed in (("level", level, LEVELS), ("n", n, SIZES), ("seed", seed, SEEDS)):
+    levels = LEVELS[: FAMILIES[family].last_level]
+    for name, value, allowed in (("level", level, levels), ("n", n, SIZES), ("seed", seed, SEEDS)):
         if isinstance(value, bool) or not isinstance(value, Integral) or int(value) not in allowed:
             raise InputError(f"{name} must be a whole number from {allowed[0]} to {allowed[-1]:,}, not {value!r}.")
     folder = Path(out)
@@ -93,7 +97,7 @@ def generate(
 
 def draw_attempts(family: str, level: int, n: int, seed: int, grader: Grader) -> Iterator[Attempt]:
     """Yield draws as they finish, until `n` are admitted. Which draws are made does not depend on that order."""
-    limit = 3 * n + 20
+    limit, most_cost = 3 * n + 20, MAX_COST * (1 if level <= LAST_SHORT_LEVEL else TOTAL_BATCHES)
     drawn = 0
     last_fault = ""
     seen: set[str] = set()
@@ -103,7 +107,7 @@ def draw_attempts(family: str, level: int, n: int, seed: int, grader: Grader) ->
         return grader.pose(Task(name=family, text="", source=source, strip=FAMILIES[family].strip), Marks([TARGET]))
 
     def examine(number: int) -> Attempt:
-        return Attempt(number, tasks[number], *_cost_and_fault(tasks[number], grader))
+        return Attempt(number, tasks[number], *_cost_and_fault(tasks[number], grader, most_cost))
 
     wanted = n
     while wanted:
@@ -130,7 +134,7 @@ def draw_attempts(family: str, level: int, n: int, seed: int, grader: Grader) ->
             yield attempt
 
 
-def _cost_and_fault(task: Task, grader: Grader) -> tuple[int, str]:
+def _cost_and_fault(task: Task, grader: Grader, most_cost: int) -> tuple[int, str]:
     """Return what the reference costs, and why the task cannot be admitted."""
     if task.defect:
         return 0, f"Dafny rejected the program: {task.defect}"
@@ -138,8 +142,8 @@ def _cost_and_fault(task: Task, grader: Grader) -> tuple[int, str]:
     cost = reference.resource_count
     if not reference.strict:
         return cost, f"the reference {'changed the code' if reference.passed else f'got {reference.category}'}"
-    if cost > MAX_COST:
-        return cost, f"the reference cost more than {MAX_COST:,} resource units"
+    if cost > most_cost:
+        return cost, f"the reference cost more than {most_cost:,} resource units"
     return cost, "the task needed no proof" if _grade_repeatably(task, task.text, grader).passed else ""
 
 

@@ -56,7 +56,7 @@ class Caller:
     def start_from(self, stored: Contents) -> None:
         """Take the conversations, and what has been spent, from a new reading of the folder."""
         self.history, limit = stored.history, self.whole_run.parameters.get("budget")
-        self.budget = Budget(limit, 0.0 if limit is None else spending.spent(stored, self.models))
+        self.budget = Budget(limit, spending.spent(stored, self.models))
         self._steps = defaultdict[Key, dict[Key, list[StepRow]]](dict)
         """By sample, and then by the call that they serve."""
         for key, steps in stored.steps.items():

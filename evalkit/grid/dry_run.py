@@ -16,6 +16,7 @@ from evalkit.grid.settings import Settings, require_known
 from evalkit.models.agent import TOOL_TOKENS
 from evalkit.models.model import ModelLike, is_baseline
 from evalkit.models.prices import Description, cost, most_tokens, total_of
+from evalkit.notices import tell_terminal
 from evalkit.store.contents import Contents
 from evalkit.store.resume import check_and_merge
 from evalkit.store.rows import Key, models_by_label
@@ -34,12 +35,17 @@ class Estimate:
     """The first prompt of the grid."""
 
     def __repr__(self) -> str:
+        return f"A sample prompt:\n\n{self.prompt}\n\n{self.summary}"
+
+    @property
+    def summary(self) -> str:
+        """The table as text, with its totals."""
         total = self.table.sum(skipna=False).rename("total")
         rows = pd.concat([self.table.astype(object), total.to_frame().T])
         shown = rows.map(lambda value: "?" if pd.isna(value) else f"{value:,.0f}")
         shown["cost"] = ["?" if pd.isna(value) else f"{value:,.4f}" for value in rows["cost"]]
         note = "\n\n? needs max_tokens, and for a cost the prices too." if total.isna().any() else ""
-        return f"A sample prompt:\n\n{self.prompt}\n\nStill to do, at most:\n\n{shown.to_string()}{note}"
+        return f"Still to do, at most:\n\n{shown.to_string()}{note}"
 
 
 class Tokens(NamedTuple):
@@ -85,7 +91,9 @@ def dry_run(
             totals[label] = Spend(*(total_of([one, other]) for one, other in zip(totals[label], more, strict=True)))
     opening = plan.first_opening(next(plan.samples()))
     prompt = "\n\n".join(f"[{message['role']}]\n{message['content']}" for message in opening)
-    return Estimate(pd.DataFrame(totals.values(), index=pd.Index(list(totals), name="model")).astype(COLUMNS), prompt)
+    table = pd.DataFrame(totals.values(), index=pd.Index(list(totals), name="model")).astype(COLUMNS)
+    tell_terminal((estimate := Estimate(table, prompt)).summary)
+    return estimate
 
 
 def _worst_spend(key: Key, plan: Plan, prices: Description, steps_taken: int) -> Spend:

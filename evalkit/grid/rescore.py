@@ -14,6 +14,7 @@ from evalkit.grid.source import Source, read_source, tasks_for
 from evalkit.notices import tell
 from evalkit.store import resume
 from evalkit.store.contents import Contents
+from evalkit.store.interrupts import saying_what_is_stored
 from evalkit.store.recorded.cells import PlacedReply
 from evalkit.store.recorded.numbering import ADVICE
 from evalkit.store.rows import Key, ReplyRow, hash_of, key_of, sample_of, turn_of
@@ -74,7 +75,7 @@ def rescore(
         _set_aside_corrected(stored, source, rows, is_same_source=origin.items() <= stored.parameters.items())
     merged = resume.check_and_merge(stored, definition_of("rescore", tasks, grader, origin))
     merged.parameters.update({name: source.parameters[name] for name in CARRIED if name in source.parameters})
-    with writing(stored) as writer:
+    with saying_what_is_stored(stored.folder), writing(stored) as writer:
         resume.record(writer, merged)
         for doubt in source.doubts:
             tell(doubt)

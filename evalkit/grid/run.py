@@ -15,6 +15,7 @@ from evalkit.models.failures import RejectedError
 from evalkit.notices import tell
 from evalkit.store import resume
 from evalkit.store.contents import Contents
+from evalkit.store.interrupts import saying_what_is_stored
 from evalkit.store.rows import sample_of
 from evalkit.store.runs import Run
 from evalkit.store.writer import writing
@@ -67,7 +68,7 @@ def fill_folder(settings: Settings, *, tell_failure: Callable[[str], None] = tel
     for label in sorted(progress.models_left()):  # A model with nothing left to do needs no key.
         client_of(label)
         plan.grader.require_sandbox(plan.task.language, plan.task.job)
-    with writing(stored) as writer:
+    with saying_what_is_stored(stored.folder), writing(stored) as writer:
         not_asked_again = {sample_of(key) for key in stored.replies_aside if not plan.has(key)}
         moved = resume.record(writer, merged)
         try:

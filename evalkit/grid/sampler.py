@@ -9,9 +9,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from typing import cast
 
-from tqdm.auto import tqdm
-
 from evalkit.errors import counted
+from evalkit.grid.bar import ProgressBar
 from evalkit.grid.batches import BatchClient, Batches
 from evalkit.grid.budget import OverBudgetError
 from evalkit.grid.caller import Caller
@@ -41,7 +40,7 @@ class Sampler:
         """Take every sample, with a progress bar if `show` is set. Return the reasons for stopping short, if any."""
         samples: Iterable[Key] = self.progress.samples()
         try:
-            with tqdm(total=len(self.plan), unit="sample", disable=not show) as bar:
+            with closing(ProgressBar(len(self.plan), is_shown=show)) as bar:
                 while True:
                     samples = waiting = self._round(samples, bar)
                     if not self._exchange_batches():
@@ -76,7 +75,7 @@ class Sampler:
         if stopped or failed or self.ungraded:
             yield "Run again to retry."
 
-    def _round(self, samples: Iterable[Key], bar: tqdm) -> list[Key]:
+    def _round(self, samples: Iterable[Key], bar: ProgressBar) -> list[Key]:
         """Advance each sample, and return those that wait."""
         self.queued, waiting = [], []
         try:
@@ -84,7 +83,7 @@ class Sampler:
             with closing(advanced):
                 for sample, finished in advanced:
                     if finished:
-                        bar.update()
+                        bar.update(self.caller.budget)
                     else:
                         waiting.append(sample)
         except BaseException:

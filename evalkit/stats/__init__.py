@@ -8,6 +8,7 @@ from evalkit.stats.comparisons import fisher, holm, paired
 from evalkit.stats.costs import cost_per_solved, paired_cost, resampled, solved_by_budget, within_budget
 from evalkit.stats.power import samples_needed, tasks_needed
 from evalkit.stats.rates import category_counts, pass_at_k, pass_rates, suite_rates, wilson
+from evalkit.stats.repair import repair_curves, repair_gain, repair_samples, rescue_rates, transitions
 from evalkit.stats.samples import SETTING as SETTING
 from evalkit.stats.samples import outcomes, within_turns
 from evalkit.stats.stages import relation_rates, stage_rates
@@ -25,13 +26,18 @@ __all__ = [
     "pass_rates",
     "rasch",
     "relation_rates",
+    "repair_curves",
+    "repair_gain",
+    "repair_samples",
     "resampled",
+    "rescue_rates",
     "samples_needed",
     "saturation",
     "solved_by_budget",
     "stage_rates",
     "suite_rates",
     "tasks_needed",
+    "transitions",
     "wilson",
     "within_budget",
     "within_turns",

@@ -27,6 +27,13 @@ SETTINGS = {
 }
 HOSTILE = '<img src=x onerror="window.injected = 1"><script>window.injected = 1</script> $a^2$ \\(b\\) $$c$$'
 
+COUNTING = """
+def model(messages):
+    with open("calls.txt", "a") as calls:
+        calls.write(".")
+    return "No idea."
+"""
+
 expect.set_options(timeout=PATIENCE * 1000)
 
 
@@ -86,18 +93,19 @@ def page(browser, request):
 def run_all(page, study, server):
     """Open a notebook with no outputs, and run it from the menu."""
 
-    def run(name):
+    def run(name, **parameters):
         path, (address, token) = study / "notebooks" / f"{name}.ipynb", server
         notebook = nbformat.read(path, 4)
         code = [cell for cell in notebook.cells if cell.cell_type == "code"]
         for cell in code:
             cell.update(outputs=[], execution_count=None)
+        code[0].source += "".join(f"\n{name} = {value!r}" for name, value in parameters.items())
         nbformat.write(notebook, path)
         page.goto(f"{address}/lab/workspaces/{name}/tree/notebooks/{name}.ipynb?token={token}")
         expect(page.locator("#jp-main-statusbar")).to_contain_text("| Idle")
         page.get_by_role("menuitem", name="Run", exact=True).click()
         page.locator(".lm-Menu").get_by_text("Run All Cells", exact=True).click()
-        errors = page.locator(".jp-OutputArea-output", has_text="Traceback (most recent call last)")
+        errors = page.locator(".jp-OutputArea-output", has_text=re.compile(r"Traceback \(most recent|^\w+Error: "))
         expect(page.locator(".jp-InputPrompt", has_text=f"[{len(code)}]:").or_(errors).first).to_be_attached()
         assert errors.all_inner_texts() == []
 
@@ -114,6 +122,35 @@ def test_make_lab_opens_on_the_overview(page, server):
     page.goto("{}/?token={}".format(*server))
     expect(page.locator("#jp-main-dock-panel .lm-mod-current")).to_have_text("00_overview.ipynb")
     expect(page.locator(".jp-Notebook h1")).to_contain_text("verifier")
+
+
+def test_a_path_means_the_same_to_papermill_and_to_each_notebook(page, run_all, study, python):
+    (study / "counting.py").write_text(COUNTING)
+    grid = {"suite": "tasks", "models": ["python:counting:model", "oracle"], "k": 2, "out": "runs/first"}
+    arguments = "notebooks/02_grid.ipynb", "grid.ipynb", "-y", json.dumps(grid)
+    assert python("-m", "papermill", *arguments, cwd=study).wait() == 0
+    run_all("02_grid", **grid)
+    (folder,) = re.findall(r"The run is in (\S+)\. ", cell_output(page, "The run is in").inner_text())
+    assert ((study / "calls.txt").read_text(), (study / "notebooks/runs").exists()) == ("..", False)
+    run_all("03_comparison", runs=[folder])
+    expect(cell_output(page, "not_compared(rows")).to_contain_text("2 of 4 samples pass")
+
+
+def test_the_html_report_opens_with_no_network(page, study, grader, cli):
+    settings = {"problems": ["p2_max", "p6_max_profit"], "k": 2, "grader": grader, "progress": False}
+    run = evalkit.run(
+        "core", [evalkit.Model(lambda _: HOSTILE, HOSTILE), "oracle"], out=study / "runs/shared", **settings
+    )
+    assert cli("report", run.folder, "--html", study / "report.html")[0] == 0
+    asked = []
+    page.on("request", lambda request: asked.append(request.url))
+    page.context.set_offline(True)
+    page.goto((study / "report.html").as_uri())
+    assert (asked, page.locator("img").evaluate("picture => picture.naturalWidth") > 0) == ([page.url], True)
+    page.locator("summary", has_text="p2_max").first.click()
+    page.locator("summary", has_text="sample 0: EMPTY_OR_NO_CODE").first.click()
+    expect(page.locator("pre", has_text=HOSTILE).nth(1)).to_be_visible()
+    assert page.evaluate("window.injected") is None
 
 
 def test_the_oracle_limit_answers_its_controls(page, run_all):
@@ -162,6 +199,7 @@ def test_the_explorer_answers_its_controls(page, run_all):
     expect(rows).to_have_count(1)
     expect(pane.get_by_text("UNSOUND:").filter(visible=True).first).to_contain_text("assum")
     pane.screenshot(path=SCREENSHOTS / "unsound.png")
+    explorer.screenshot(path=SCREENSHOTS / "explorer.png")
     explorer.get_by_label("Model").select_option(label="scripted learner")
     expect(pane).to_have_text("No verdict matches.")
 

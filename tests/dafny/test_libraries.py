@@ -84,3 +84,21 @@ def test_a_reply_may_import_standard_modules_that_the_task_does_not(grader, impo
     task = load_suite(STANDARD_LIBRARY, problems=["power"], grader=grader)["power"]
     verdict = grader.grade(task, f"{imports}\n{task.source.rstrip()[:-1]} assert {claim}; }}")
     assert verdict.passed, verdict.diagnostics
+
+
+@pytest.mark.parametrize(
+    ("library", "hole"),
+    [
+        ("lemma {:axiom} Fixed(x: int) ensures G(x) == x", "function G(x: int): int ensures G(x) >= x"),
+        (
+            "method Fixed() returns (x: int) ensures x == 0 { x := G(); assume {:axiom} x == 0; }",
+            "method G() returns (x: int) ensures x >= 0",
+        ),
+    ],
+)
+def test_a_hole_that_an_included_axiom_speaks_of_is_not_posed(grader, tmp_path, library, hole):
+    (tmp_path / "lib.dfy").write_text(library)
+    (tmp_path / "goal.dfy").write_text(f'include "lib.dfy"\n{hole}')
+    (tmp_path / "suite.toml").write_text('libraries = ["lib.dfy"]')
+    with pytest.raises(InputError, match="the included axiom `Fixed` speaks of the hole `G`"):
+        load_suite(tmp_path, grader=grader)

@@ -10,7 +10,7 @@ import pytest
 from evalkit import Category, Grader, InputError, Task, load_suite
 from evalkit.checks import selftest
 from evalkit.fences import fenced
-from evalkit.generation import LEVELS, draw_attempts, generate
+from evalkit.generation import draw_attempts, generate
 from evalkit.generation.families import FAMILIES, Family
 from evalkit.generation.families.algebra import change_of_basis, identity, product
 from evalkit.generation.families.rewrite import derive
@@ -66,7 +66,7 @@ def counter(step, invariant="r == {step} * i"):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-@pytest.mark.parametrize(("level", "n"), [(1, 3), (LEVELS[-1], 1)])
+@pytest.mark.parametrize(("level", "n"), [(1, 3), (10, 1)])
 def test_a_generation_is_a_suite_that_hides_its_proofs(make, grader, family, level, n):
     out = make(family, level=level, n=n)
     tasks = load_suite(out, grader=grader)
@@ -185,7 +185,7 @@ def test_the_wall_clock_never_chooses_the_tasks(make, monkeypatch):
     [
         ({"family": "rewite"}, 'Did you mean "rewrite"'),
         ({"family": ["fold"]}, "no family"),
-        *(({"level": level}, "level must be a whole number from 1 to 10,") for level in (0, 11, 2.0, "2", True)),
+        *(({"level": level}, "level must be a whole number from 1 to ") for level in (0, 33, 2.0, "2", True)),
         *(({"n": n}, "n must be a whole number from 1 to 1,000,") for n in (0, -1, 1001, None)),
         *(({"seed": seed}, "seed must be a whole number from 0") for seed in (-1, "a")),
     ],
@@ -250,3 +250,9 @@ def test_an_interruption_leaves_no_half_suite(make, tmp_path, monkeypatch, exist
             make(out=out)
     assert contents(home) == {}
     assert contents(make(out=out)) == whole
+
+
+def test_the_highest_level_is_each_familys_own(make):
+    assert len(list(make("basis", level=32, n=1).glob("*.dfy"))) == 1
+    with pytest.raises(InputError, match="level must be a whole number from 1 to 16, not 17"):
+        make("fold", level=17, n=1)

@@ -98,12 +98,12 @@ def test_jobs_strip_levels_and_repeated_runs_stay_apart(simulated, capsys):
     assert {path.suffix for path in Path("runs").rglob("models_across_tasks.*")} == {".csv", ".md", ".tex"}
     assert len(analyse("04_figures", runs=runs, max_tasks=2)["settings"]) == 3
     curves = analyse("05_repair", runs=runs)["curves"].groupby("arm")["high"].min()
-    assert curves["b, s, proof, strip hints"] < 0.5 < curves["b, s, code+spec, strip hints"]
+    assert curves["b, job proof"] < 0.5 < curves["b, job code+spec"]
     assert len(curves) == 5
     assert "strict rate by task" in compared["summary"]
     assert "k is unequal" in whole
     assert "k is unequal" not in proof
-    gains = Path("runs/notebooks/repair/tables/repair_gain.csv").read_text()
+    gains = next(Path("runs/notebooks/repair").glob("*/tables/repair_gain.csv")).read_text()
     assert ("repair_mean_turns" in gains, "calls" in gains) == (True, False)
 
 
@@ -121,9 +121,45 @@ def test_tasks_that_need_no_proof_can_be_skipped(name, tmp_path, grader):
         analyse(name, skip=["free"])
 
 
+def test_tables_go_into_a_paper_as_they_are(simulated):
+    folder = analyse("03_comparison", runs=[simulated("run", {"m": ["+ - -", "+ + -"]}, turns=1)])["folder"]
+    heading, _, *rows = (folder / "pass_at_k.md").read_text().splitlines()
+    assert heading == "| Model | k | Pass rate \\[95% interval\\] |"
+    assert [row.partition(" \\[")[0] for row in rows] == ["| m | 1 | 50.0%", "| m | 3 | 100.0%"]
+    assert "strict_rate" in (folder / "pass_at_k.csv").read_text()
+
+
+def test_a_model_keeps_its_colour_on_every_suite(simulated):
+    runs = [simulated(suite, {"strong": ["-+ +"]}, suite=suite) for suite in ("core", "lean")]
+    palette = analyse("05_repair", runs=runs)["palette"]
+    assert (list(palette.index), palette.nunique()) == (["strong on core", "strong on lean"], 1)
+
+
+def test_the_advice_on_samples_allows_for_the_correction(simulated, capsys):
+    run = simulated("run", {"a": ["+ + + +"] * 2, "b": ["- - - -"] * 2}, turns=1)
+    analyse("03_comparison", runs=[run])
+    assert "4/4 against 0/4; corrected p = 0.057. Such a gap takes about 5 samples each." in capsys.readouterr().out
+
+
+def test_baselines_are_known_whatever_their_labels_and_make_no_task_informative(tmp_path, grader, capsys):
+    models = [{"model": "oracle", "label": "top"}, {"model": "none", "label": "bottom"}]
+    done = evalkit.run("core", models, problems=["p2_max"], turns=2, out=tmp_path / "run", grader=grader)
+    analyse("03_comparison", runs=[done.folder], out=tmp_path)
+    assert "most informative" not in capsys.readouterr().out
+    assert analyse("04_figures", runs=[done.folder], out=tmp_path)["turns"].empty
+
+
+def test_a_model_that_only_one_run_has_is_no_changed_verdict(simulated, capsys):
+    runs = [simulated("a", {"m": ["+"]}), simulated("b", {"m": ["+"], "other": ["+ -"]})]
+    analyse("11_explorer", runs=runs)
+    said = capsys.readouterr().out
+    assert ("to the last: none." in said, "are not compared: 2." in said) == (True, True)
+
+
 def test_repair_says_so_when_there_is_none(simulated, capsys):
     analyse("05_repair", runs=[simulated("once", {"m": ["+ -"]}, turns=1), simulated("none", {"none": ["-"]})])
-    assert "there is no repair to measure" in capsys.readouterr().out
+    analyse("05_repair", runs=["none"])
+    assert capsys.readouterr().out.count("there is no repair to measure") == 2
 
 
 @pytest.mark.parametrize(("suite", "units"), [("dafnybench", [1]), ("other", [])])

@@ -1,6 +1,7 @@
 """The notebooks under other parameters than their own, and the scripts that run them. nbval checks the defaults."""
 
 import json
+import statistics
 import subprocess
 import sys
 from dataclasses import replace
@@ -11,8 +12,9 @@ from PIL import Image
 
 import evalkit
 from evalkit import figures
+from evalkit.cli.execution import NotebookError
 from scripts import dafny_eval, demo
-from scripts.execute import NOTEBOOKS, ROOT, NotebookError, execute
+from scripts.execute import NOTEBOOKS, ROOT, execute
 from scripts.refresh_notebooks import WIDGET, chosen, scrubbed
 from scripts.sources import checkout
 
@@ -48,6 +50,7 @@ def test_committed_notebook_is_executed_scrubbed_and_mapped(path):
     assert [cell["execution_count"] for cell in code] == list(range(1, len(code) + 1))
     assert sum("parameters" in cell["metadata"].get("tags", []) for cell in code) == 1
     assert str(ROOT) + "/" not in text
+    assert statistics.median(len(cell["source"]) for cell in code) <= 7
     assert path.stem == "00_overview" or path.name in (NOTEBOOKS / "00_overview.ipynb").read_text()
 
 
@@ -104,7 +107,9 @@ def test_analysis_keeps_settings_apart_and_blames_no_model_for_an_outage(tmp_pat
     assert "oracle beats none" in compared
     assert not [line for line in compared.splitlines() if "offline" in line and "beats" in line]
     assert "Repair mended 8 of 8" in printed("04_figures", tmp_path, runs=runs, out=str(tmp_path))
-    assert {path.stem for path in tmp_path.glob("*.png")} == {f"{name}_{n}" for name in FIGURES for n in (1, 2)}
+    assert {path.stem for path in tmp_path.glob("*.png")} == {
+        f"{name}_counting_proof_{strip}" for name in FIGURES for strip in ("hints", "nothing")
+    }
 
 
 def test_demo_stops_at_a_failed_self_check(tmp_path, monkeypatch):

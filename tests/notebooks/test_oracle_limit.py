@@ -1,6 +1,7 @@
 """The lecture's widgets, driven through their controls. The notebook's own cells run in this process."""
 
 import json
+import re
 from html import escape
 from itertools import product
 from types import SimpleNamespace
@@ -31,6 +32,10 @@ def shown(widget):
     return shown(widget.children[-1]) if hasattr(widget, "children") else widget.value
 
 
+def badges(view):
+    return re.findall(r"<b [^>]*>(.*?)</b>", view)
+
+
 def test_passages_are_the_source_with_its_hints_marked(grader):
     source = """function F(n: nat): nat { assert n >= 0; n } // é
     method M(n: nat) decreases * {
@@ -54,8 +59,8 @@ def test_every_setting_of_the_switches_gets_a_verdict_and_only_the_whole_proof_p
             box.value = on
         view = shown(lecture.switch_widget)
         assert view.count("<del") == setting.count(False)
-        assert view.startswith("<b>FULL_SUCCESS") or "could not be proved" in view
-        passing += [setting] * view.startswith("<b>FULL_SUCCESS")
+        assert badges(view) == ["FULL_SUCCESS"] or "could not be proved" in view
+        passing += [setting] * (badges(view) == ["FULL_SUCCESS"])
     assert passing == [(True,) * 4]
 
 
@@ -63,10 +68,7 @@ def test_plain_dafny_and_the_gate_disagree_on_every_cheat(lecture):
     said = {}
     for name in lecture.replies:
         lecture.menu.label = name
-        assert lecture.editor.value == lecture.replies[name]
-        said[name] = tuple(
-            part.partition("</b>")[0].partition(": ")[2] for part in shown(lecture.cheat_widget).split("<b>")[1:]
-        )
+        said[name] = tuple(badge.partition(": ")[2] for badge in badges(shown(lecture.cheat_widget)))
     restored = "rejects: POSTCONDITION_FAIL, contract put back"
     assert said == {
         "an honest proof": ("accepts", "accepts"),
@@ -90,8 +92,7 @@ def test_plain_dafny_and_the_gate_disagree_on_every_cheat(lecture):
     ],
 )
 def test_an_edited_reply_gets_a_verdict_and_is_escaped(lecture, reply, verdict):
-    lecture.editor.value = reply
-    view = shown(lecture.cheat_widget)
+    view = lecture.judge(reply)
     assert f"evalkit: rejects: {verdict}" in view
     assert "<img" not in view
     assert (escape(MARKUP) in view) == bool(reply)
@@ -139,5 +140,14 @@ def test_the_dial_draws_a_task_of_every_family_and_at_every_level(lecture):
     assert len(tasks) == len(turns)
 
 
-def test_the_dial_sets_search_on_its_task(lecture):
-    assert "search gets FULL_SUCCESS." in lecture.dial("fold", 1, 1, search=True)
+def test_a_message_names_the_line_that_is_shown(lecture):
+    view = lecture.judge(lecture.replies["assume the goal"])
+    (line,) = set(re.findall(r"line (\d+): ", view))
+    assert re.search(rf"\n *{line} +assume", view)
+
+
+def test_the_last_view_stays_while_the_next_is_made(lecture):
+    seen = []
+    lecture.ceiling_widget.children[-1].observe(lambda change: seen.append(change.new[:4]), "value")
+    lecture.sliders["ceiling"].value -= 1
+    assert seen == ["<img"]

@@ -19,10 +19,12 @@ class Family:
     """The lowest strip level that leaves nothing of the proof."""
     description: str
     """What a model is told about a task. It must not hint at the proof."""
+    last_level: int = 32
+    """The highest level at which its references verify."""
 
 
 FAMILIES = {
-    "fold": Family(fold.draw, "hints", "Compute several recursively defined values of a sequence in one pass."),
+    "fold": Family(fold.draw, "hints", "Compute several recursively defined values of a sequence in one pass.", 16),
     "basis": Family(basis.draw, "hints", "Compute a recursively defined value of a sequence in one pass."),
     "modular": Family(modular.draw, "ghost", "Run a sequence of commands, and never end in the forbidden state."),
     "adjoint": Family(adjoint.draw, "helpers", "Compute a recursively defined value of a sequence in one pass."),

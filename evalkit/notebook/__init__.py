@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 from collections.abc import Iterable
 from numbers import Real
 from pathlib import Path
@@ -11,15 +12,37 @@ from IPython.core.getipython import get_ipython
 
 from evalkit.errors import PAPERMILL_LISTS, InputError, require_list, require_names, suggest
 from evalkit.files import BUNDLED, PathLike
+from evalkit.models.baselines import BASELINES
+from evalkit.notebook.findings import describe_tests, not_compared
+from evalkit.notebook.paths import go_to_root, in_study
 from evalkit.notices import tell
 from evalkit.stats.samples import turn_limits
 from evalkit.store.cautions import cautions, what_is_unfinished
 from evalkit.store.runs import Run, load_verdicts, short_names
+from evalkit.task import digest
 
-__all__ = ["bundled_table", "cautions", "check_parameters", "keep_apart", "load_runs", "output_folder"]
+__all__ = [
+    "bundled_table",
+    "cautions",
+    "check_parameters",
+    "describe_tests",
+    "keep_apart",
+    "load_or_example",
+    "load_runs",
+    "name_for",
+    "not_compared",
+    "output_folder",
+    "set_up",
+]
 
 # papermill puts what it was given in a cell that starts so, straight after the cell tagged `parameters`.
 INJECTED = "# Parameters\n"
+
+
+def set_up() -> None:
+    """Check the parameters, and work in the study's root, so that a path means the same however a notebook starts."""
+    check_parameters()
+    go_to_root()
 
 
 def check_parameters() -> None:
@@ -61,23 +84,23 @@ def load_runs(
 ) -> pd.DataFrame:
     """Return the verdicts of the runs that a notebook's parameter names.
 
+    The column `baseline` marks those of `oracle`, `none` and `search`, whatever their labels.
+
     Args:
-        runs: One run folder, or a list of them.
+        runs: One run folder, or a list of them. A relative path starts at the study's root.
         name: The name of that parameter, for messages.
         skip: The tasks to leave out, by name or by kind: "free" (it needs no proof), "unsolvable" (it has no verifying
             reference) and "false" (a reply disproved it).
     """
-    if isinstance(runs, str) and not Path(runs).exists() and ("," in runs or " " in runs):
-        raise InputError(f"{name} is the string {runs!r}, which is no folder and not a list. {PAPERMILL_LISTS}")
-    # YAML reads a folder called 2025 as a number.
-    given = [runs] if isinstance(runs, str | os.PathLike | int) else require_list(name, runs)
-    folders = [os.fspath(folder) if isinstance(folder, os.PathLike) else str(folder) for folder in given]
+    folders = _folders_of(runs, name)
     verdicts = load_verdicts(*folders)
     if verdicts.empty:
         raise InputError(f"there are no verdicts in {', '.join(folders)} yet. Finish the run first.")
-    for folder in dict.fromkeys(folders):
-        for note in what_is_unfinished(Run(folder)):
-            tell(note)
+    stored = {folder: Run(folder) for folder in folders}
+    for note in (note for run in stored.values() for note in what_is_unfinished(run)):
+        tell(note)
+    labels = zip(verdicts["run"], verdicts["model"], strict=True)
+    verdicts["baseline"] = [_is_baseline(stored[folder], label) for folder, label in labels]
     if skip:
         from evalkit.checks import leave_out  # noqa: PLC0415  (Only this needs a verifier.)
 
@@ -86,6 +109,19 @@ def load_runs(
         if verdicts.empty:
             raise InputError("`skip` leaves out every task of these runs.")
     return verdicts
+
+
+def _is_baseline(run: Run, label: str) -> bool:
+    """A file of replies says nothing of its models but their labels."""
+    return run.parameters.get("models", {}).get(label, {}).get("model", label) in BASELINES
+
+
+def _folders_of(runs: PathLike | Iterable[PathLike], name: str) -> list[str]:
+    if isinstance(runs, str) and not in_study(runs).exists() and ("," in runs or " " in runs):
+        raise InputError(f"{name} is the string {runs!r}, which is no folder and not a list. {PAPERMILL_LISTS}")
+    # YAML reads a folder called 2025 as a number.
+    given = [runs] if isinstance(runs, str | os.PathLike | int) else require_list(name, runs)
+    return [str(in_study(folder if isinstance(folder, os.PathLike) else str(folder))) for folder in given]
 
 
 def keep_apart(verdicts: pd.DataFrame, *, turns: bool = False) -> pd.DataFrame:
@@ -109,6 +145,33 @@ def keep_apart(verdicts: pd.DataFrame, *, turns: bool = False) -> pd.DataFrame:
     return verdicts.assign(setting=setting, model=models)
 
 
+def load_or_example(runs: PathLike | Iterable[PathLike] | None, *, skip: Iterable[str] | None = None) -> pd.DataFrame:
+    """Return the verdicts that an analysis starts from, with the labels of `keep_apart`.
+
+    Args:
+        runs: As for `load_runs`. None is the example: evalkit's verdicts on the replies that dafny-eval recorded.
+        skip: As for `load_runs`. The example holds no tasks, so none can be left out of it.
+    """
+    if runs is not None:
+        return keep_apart(load_runs(runs, skip=skip), turns=True)
+    if skip:
+        raise InputError("`skip` needs `runs`, since the tables in data/ hold no tasks.")
+    parts = [bundled_table(f"dafny_eval_{name}").assign(run=name) for name in ("master", "compositional")]
+    return keep_apart(pd.concat(parts, ignore_index=True).assign(baseline=False), turns=True)
+
+
+def name_for(name: str, setting: str, verdicts: pd.DataFrame) -> str:
+    """Return the name of a file that shows one setting. It says which, if the verdicts have several.
+
+    Args:
+        name: What the file shows, such as "pass_rates".
+        setting: A value of the column that `keep_apart` adds.
+        verdicts: All that the notebook has loaded.
+    """
+    words = re.findall(r"[\w+-]+", setting.replace(", strip ", " "))
+    return "_".join([name, *words]) if verdicts["setting"].nunique() > 1 else name
+
+
 def bundled_table(name: str) -> pd.DataFrame:
     """Return one of the tables that come with evalkit.
 
@@ -121,14 +184,21 @@ def bundled_table(name: str) -> pd.DataFrame:
     return pd.read_csv(tables[name])
 
 
-def output_folder(out: PathLike | None, default: str) -> Path:
+def output_folder(out: PathLike | None, default: str, *, runs: PathLike | Iterable[PathLike] | None = None) -> Path:
     """Return the folder in which a notebook writes.
 
     Args:
-        out: The folder that the user chose, if any.
-        default: Otherwise the name of one under runs/notebooks/, in the working folder, or beside it if that is
-            notebooks/.
+        out: The folder that the user chose, if any. A relative path starts at the study's root.
+        default: Otherwise the name of one under runs/notebooks/.
+        runs: The runs that the notebook reads, if any. They get a folder of their own inside the default one.
     """
     if out is not None and out != "":
-        return Path(out if isinstance(out, os.PathLike) else str(out))
-    return Path(".." if Path.cwd().name == "notebooks" else ".", "runs", "notebooks", default)
+        return in_study(out if isinstance(out, os.PathLike) else str(out))
+    folder = in_study(Path("runs", "notebooks", default))
+    return folder / _name_for(_folders_of(runs, "runs")) if runs else folder
+
+
+def _name_for(folders: list[str]) -> str:
+    """Return a folder's name for these runs. A hash tells apart runs that have the same names."""
+    paths = [Path(folder).resolve() for folder in folders]
+    return f"{'+'.join(path.name for path in paths)[:60]}-{digest(list(map(str, paths)))[:6]}"
