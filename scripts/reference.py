@@ -31,9 +31,10 @@ def _entries(name: str, thing: object) -> Iterator[str]:
     if not callable(thing) or isinstance(thing, EnumType) or (inspect.isclass(thing) and issubclass(thing, Exception)):
         return
     yield f"### `{name}({_arguments(thing)})`\n\n{_as_markdown(inspect.getdoc(thing) or '')}\n"
-    for method, function in vars(thing).items() if inspect.isclass(thing) else ():
-        if inspect.isfunction(function) and not method.startswith("_") and "Args:" in (function.__doc__ or ""):
-            yield from _entries(f"{thing.__name__}.{method}", function)
+    if inspect.isclass(thing):
+        for method, function in vars(thing).items():
+            if inspect.isfunction(function) and not method.startswith("_") and "Args:" in (function.__doc__ or ""):
+                yield from _entries(f"{thing.__name__}.{method}", function)
 
 
 def _arguments(thing: object) -> str:

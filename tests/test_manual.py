@@ -30,6 +30,12 @@ def blocks(page, kind):
     return [text for language, text in BLOCK.findall(page.read_text()) if language == kind]
 
 
+def prose(page):
+    if page.suffix == ".md":
+        return page.read_text()
+    return "\n".join("".join(cell["source"]) for cell in json.loads(page.read_text())["cells"] if "outputs" not in cell)
+
+
 def commands(page):
     lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
     return [words for line in lines if (words := shlex.split(line, comments=True))]
@@ -127,7 +133,7 @@ def test_the_reference_is_that_of_the_docstrings():
 def test_links_lead_somewhere(place, tmp_path):
     root = init(tmp_path / "study") if place == "study" else ROOT
     pages = [root / "README.md", root / "data/README.md", *root.glob("docs/*.md"), *root.glob("notebooks/*.ipynb")]
-    links = [(page, *link) for page in pages for link in LINK.findall(page.read_text())]
+    links = [(page, *link) for page in pages for link in LINK.findall(prose(page))]
     assert links
     for page, target, anchor in links:
         file = page.parent / target if target else page
