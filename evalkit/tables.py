@@ -1,5 +1,6 @@
 """Save a table for a spreadsheet, a page and a paper. Text stays text in all three, wherever in the table it is."""
 
+import math
 import re
 from collections.abc import Callable, Sequence
 from numbers import Number
@@ -23,6 +24,8 @@ HEADINGS = {
     "strict_rate": "Strict pass rate",
     "first": "First error",
     "arm": "Model",
+    "per_solved": "For a solved task",
+    "ratio": "Dearer / cheaper",
 }
 ESTIMATES = {
     "rate": "",
@@ -33,6 +36,8 @@ ESTIMATES = {
     "resampling": "resampling_",
 }
 """The shares that have an interval, and the prefix of its columns."""
+AMOUNTS = ("per_solved", "ratio")
+"""These have an interval too, and are not shares."""
 ONLY_IF_ANY = ("undecided", "cut_off", "not_reached")
 
 # A spreadsheet takes such a cell for a formula, unless an apostrophe comes first.
@@ -87,11 +92,19 @@ def _for_paper(table: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
         if name in ESTIMATES and low in rows:
             estimates = rows[[name, low, high]].to_numpy()
             cells[f"{heading} [95% interval]"] = ["{:.1%} [{:.1%}, {:.1%}]".format(*row) for row in estimates]
+        elif name in AMOUNTS and low in rows:
+            cells[f"{heading} [95% interval]"] = [_with_interval(*row) for row in rows[[name, low, high]].to_numpy()]
         elif name in ESTIMATES:
             cells[heading] = [f"{share:.1%}" for share in rows[name]]
         elif not ((name == "setting" and rows[name].nunique() < 2) or (name in ONLY_IF_ANY and not rows[name].any())):
             cells[heading] = list(rows[name])
     return pd.DataFrame(cells)
+
+
+def _with_interval(amount: float, low: float, high: float) -> str:
+    if not math.isfinite(amount):
+        return "none solved"
+    return _format_cell(amount) + ("" if math.isnan(low + high) else f" [{_format_cell(low)}, {_format_cell(high)}]")
 
 
 def _flatten(table: pd.DataFrame) -> pd.DataFrame:

@@ -232,7 +232,7 @@ def _summarise(done: evalkit.Run) -> int:
             samples[sample] = outcome
     outcomes, job = samples.values(), done.parameters["job"]
     passed, strict = sum(one.passed for one in outcomes), sum(one.strict for one in outcomes)
-    unchanged = f", {strict} with the code unchanged" if jobs.keeps_code(job) else ""
+    unchanged = f", {strict} of them with the code unchanged" if jobs.keeps_code(job) else ""
     within = f" within {turns} turns" if (turns := done.parameters.get("turns", 1)) > 1 else ""
     so_far = " so far" if done.stopped else ""
     print(f"{passed} of {len(samples)} passed{within}{so_far}{unchanged}. For rates: evalkit report {done.folder}")

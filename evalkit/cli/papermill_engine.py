@@ -50,6 +50,8 @@ class Engine(NBClientEngine):  # type: ignore[misc]
         _refuse_logins(nb.metadata.papermill.get("parameters", {}))
         if kernel_name == NATIVE_KERNEL_NAME:
             options.setdefault("kernel_manager_class", OwnKernel)
+            # The kernel would log an interrupt as an error of its own.
+            options.setdefault("extra_arguments", ["--IPKernelApp.log_level=CRITICAL"])
         # After `--cwd`, a relative path may no longer lead to the notebook, and then that folder counts.
         notebook = Path(str(nb.metadata.papermill.get("input_path"))).absolute()
         with _variable(NOTEBOOK_VARIABLE, str(notebook) if notebook.is_file() else ""), _relaying_notices():

@@ -13,11 +13,14 @@ from evalkit.files import PathLike
 from evalkit.grading.grader import Grader
 from evalkit.stats import SETTING, pass_rates
 from evalkit.store.cautions import cautions, what_is_unfinished
+from evalkit.store.rows import models_by_label
 from evalkit.store.runs import Run, load_verdicts
+from evalkit.store.spending import cost_of_lost_calls
 from evalkit.task import Task
 from evalkit.verdict import UNDECIDED, UNSETTLED, Category
 
 MAX_LISTED = 20
+REFERENCES_HINT = " `--references` says which have a proof."
 
 
 def report(
@@ -45,9 +48,10 @@ def report(
         lines += [*(_floor_lines(labelled) if floor else ()), *_vacuous_lines(part, runs)]
         lines += _unsolved_lines(part, runs, references=references)
         lines += [f"\n{caution}" for caution in cautions(part) if caution not in lines]
-    lines += ["", "Intervals are Wilson 95%, over samples."]
+    lines += [f"\n{note}" for run in runs.values() for note in _unseen_spend(run)]
+    lines += ["", "Intervals are 95%. Unless a table says otherwise, they are Wilson's, over samples."]
     if html:
-        _write_page(Path(html), verdicts, "\n".join(lines).lstrip("\n"))
+        _write_page(Path(html), verdicts, "\n".join(lines).lstrip("\n").replace(REFERENCES_HINT, ""))
         lines.append(f"The page is in {html}.")
     lines += [] if floor else ["`--floor` adds what needs no language model."]
     lines += [] if skip else ["`--skip free unsolvable` leaves out tasks that need no proof, or whose reference fails."]
@@ -81,6 +85,12 @@ def _remarks(verdicts: pd.DataFrame) -> Iterator[str]:
         yield f"{len(calling)} of the passes call given axioms: {some_of(names)}."
     if assuming := list(verdicts.query("task_assumes")["task"].unique()):
         yield f"These tasks hold assumptions, which a pass takes on trust: {some_of(assuming)}."
+
+
+def _unseen_spend(run: Run) -> Iterator[str]:
+    """Yield what a run has cost beyond its samples, which the tables of spend leave out."""
+    if lost := cost_of_lost_calls(run.folder, models_by_label(run.parameters)):
+        yield f"Calls of {run.folder} that brought no reply may have cost up to {lost:.4g}, which no table counts."
 
 
 def _tasks_by_run(verdicts: pd.DataFrame, runs: Mapping[str, Run]) -> Iterator[tuple[Run, list[Task]]]:
@@ -129,7 +139,7 @@ def _unsolved_lines(verdicts: pd.DataFrame, runs: Mapping[str, Run], *, referenc
     unpassed = answered[~is_settled.groupby(answered["task_hash"]).transform("any")]
     if not references:
         if names := list(unpassed["task"].unique()):
-            yield f"\nNo reply passed these ({len(names)}): {some_of(names)}. `--references` says which have a proof."
+            yield f"\nNo reply passed these ({len(names)}): {some_of(names)}.{REFERENCES_HINT}"
         return
     solvable: dict[str, bool] = {}
     for run, tasks in _tasks_by_run(unpassed, runs):

@@ -43,7 +43,7 @@ def rate_tables(verdicts: pd.DataFrame, by: Sequence[str]) -> Iterator[str]:
         yield "Replies from a file state no limit on turns, so it is taken to be the most that any took."
     yield category_counts(verdicts, groups).to_string(index=False)
     if "turn" not in groups and (verdicts["steps"].gt(1).any() or verdicts["output_tokens"].notna().any()):
-        yield "Spend, as means for one sample:\n\n" + _spend_table(verdicts, groups)
+        yield "Spend, as means for one sample, with any interval over tasks:\n\n" + _spend_table(verdicts, groups)
     yield from _part_tables(verdicts, groups, f"Of each sample's best turn, {within}:\n\n" if within else "")
     most = int(verdicts.groupby(["run", "task", "model", "prompt"])["sample"].nunique().max())
     ks = sorted({1, min(5, most), most})

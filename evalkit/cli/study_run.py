@@ -7,7 +7,9 @@ from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
-from evalkit.cli.execution import execute
+import papermill
+
+from evalkit.cli.execution import NotebookError, execute
 from evalkit.cli.study_file import Parameters, Study, read_study
 from evalkit.errors import InputError, counted, suggest
 from evalkit.files import BUNDLED
@@ -30,21 +32,31 @@ def run_study(file: Path, overrides: Mapping[str, Any], out: Path | None, *, key
         raise InputError(f"{file} has no `key_free`, which says what stands in for its models.")
     overrides = {**(study.key_free or {} if key_free else {}), **overrides}
     grids = {name: study.parameters_of(name, overrides) for name in study.grids}
-    known = [path.stem for path in notebooks.glob("*.ipynb")]
-    for name in (GRID_NOTEBOOK, *(analysis.notebook for analysis in study.analyses.values())):
-        if name not in known:
-            raise InputError(f'no notebook "{name}" in {notebooks}. {suggest(name, sorted(known))}')
+    _check_analyses(study, notebooks)
     folder = out.absolute() if out else Path(study.out + "-key-free" * key_free)
     with chdir(root_above(notebooks)):
         _price(grids, folder, study.budget)
         if not only_price:
-            _run(study, grids, notebooks, folder)
+            _run_grids(study, grids, notebooks, folder)
+            _analyse(study, notebooks, folder)
 
 
 def _notebooks_for(file: Path) -> Path:
     """Return the nearest notebooks/ above the study file, or else evalkit's own."""
     folders = (parent / "notebooks" for parent in file.resolve().parents)
     return next((one for one in folders if (one / f"{GRID_NOTEBOOK}.ipynb").is_file()), BUNDLED / "notebooks")
+
+
+def _check_analyses(study: Study, notebooks: Path) -> None:
+    known = sorted(path.stem for path in notebooks.glob("*.ipynb"))
+    for name, analysis in study.analyses.items():
+        if analysis.notebook not in known:
+            raise InputError(f'no notebook "{analysis.notebook}" in {notebooks}. {suggest(analysis.notebook, known)}')
+        taken = papermill.inspect_notebook(notebooks / f"{analysis.notebook}.ipynb")
+        if unknown := [one for one in ("runs", "out", *(analysis.model_extra or {})) if one not in taken]:
+            raise InputError(
+                f'analysis {name}: {analysis.notebook} has no parameter "{unknown[0]}". {suggest(unknown[0], taken)}'
+            )
 
 
 def _price(grids: Mapping[str, Parameters], folder: Path, budget: float | None) -> None:
@@ -71,7 +83,7 @@ def _at_most(tables: list[Any]) -> str:
     return f"at most {calls} still to make, for {sum(table['cost'].sum() for table in tables):,.2f}."
 
 
-def _run(study: Study, grids: Mapping[str, Parameters], notebooks: Path, folder: Path) -> None:
+def _run_grids(study: Study, grids: Mapping[str, Parameters], notebooks: Path, folder: Path) -> None:
     for name, parameters in grids.items():
         _say(f"\nGrid {name}")
         own = {"out": str(folder / name)}
@@ -81,13 +93,22 @@ def _run(study: Study, grids: Mapping[str, Parameters], notebooks: Path, folder:
             )
             parameters = parameters | {"budget": min(left, parameters.get("budget") or left)}  # noqa: PLW2901
         execute(notebooks / f"{GRID_NOTEBOOK}.ipynb", folder / f"{name}.ipynb", parameters | own)
+
+
+def _analyse(study: Study, notebooks: Path, folder: Path) -> None:
+    """Run every analysis, even if one fails."""
+    failures = []
     for name, analysis in study.analyses.items():
         _say(f"\nAnalysis {name}")
         places = {"runs": [str(folder / grid) for grid in analysis.runs], "out": str(folder / name)}
-        execute(
-            notebooks / f"{analysis.notebook}.ipynb", folder / f"{name}.ipynb", (analysis.model_extra or {}) | places
-        )
-    _say(f"\nThe runs, tables, figures and executed notebooks are in {folder}.")
+        parameters = (analysis.model_extra or {}) | places
+        try:
+            execute(notebooks / f"{analysis.notebook}.ipynb", folder / f"{name}.ipynb", parameters)
+        except NotebookError as error:
+            failures.append(f"analysis {name}: {error}")
+    _say(f"\nThe runs, tables, figures and executed notebooks are in {folder.resolve()}.")
+    if failures:
+        raise NotebookError("\n".join(failures))
 
 
 def _spent_in(folder: Path) -> float:

@@ -1,12 +1,15 @@
 """The user's own function as a model. Beside the messages, it is given `task` and `verify` if it names them."""
 
+import ast
 import inspect
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
+from textwrap import dedent
 from typing import Any
 
 from evalkit.errors import InputError
@@ -14,6 +17,7 @@ from evalkit.models.endpoint import scrub
 from evalkit.models.failures import GenerationError
 from evalkit.models.feedback import as_posed, without_texts
 from evalkit.models.reply import Messages, Reply, Request, verify_messages
+from evalkit.task import digest
 from evalkit.verdict import UNDECIDED, Verdict
 
 
@@ -28,6 +32,18 @@ def import_function(name: str) -> Callable[..., Any]:
     if not callable(function):
         raise InputError(f"python:{name} is not a function. Write python:MODULE:FUNCTION.")
     return function  # type: ignore[no-any-return]
+
+
+def code_of(function: Callable[..., Any]) -> str | None:
+    """Return a hash of a function's own code, whatever its layout and comments. None means that it has no source."""
+    return _hash_source(function) if inspect.isfunction(function) else None
+
+
+@cache  # Its file may be edited later, while the function that was loaded runs on.
+def _hash_source(function: Callable[..., Any]) -> str | None:
+    with suppress(OSError, TypeError, SyntaxError):
+        return digest(ast.unparse(ast.parse(dedent(inspect.getsource(function)))))[:12]
+    return None
 
 
 def ask_function(function: Callable[..., Any], request: Request) -> Reply:

@@ -11,6 +11,7 @@ from evalkit.errors import InputError, require_list, require_positive, suggest
 from evalkit.models.baselines import BASELINES
 from evalkit.models.claude import claude_named
 from evalkit.models.endpoint import PROVIDERS, split_address
+from evalkit.models.functions import code_of, import_function
 from evalkit.models.prices import CACHE_PRICES, PRICES
 from evalkit.models.reply import Reply
 from evalkit.models.settings import (
@@ -309,10 +310,15 @@ def describe(model: Model) -> dict[str, Any]:
     """Return what run.json records of a model. A function cannot be stored, so it is null.
 
     `address` is where the calls go, and `base_url` is there only if the model, not the environment, named it.
+    `code` tells one version of a function from another.
     """
     about = {"model": model.model if isinstance(model.model, str) else None} | _settings_given(model)
     if isinstance(model, StoredModel) and model.key_was_in:
         about.setdefault("key_variable", model.key_was_in)
+    if model._kind == "python" and not isinstance(model, StoredModel):
+        function = model.model if callable(model.model) else import_function(model._name)
+        if code := code_of(function):
+            about["code"] = code
     if model._provider:
         about["address"], _ = split_address(model._provider, model.base_url)
         if model.base_url:

@@ -15,7 +15,7 @@ from evalkit.files import BUNDLED, PathLike
 from evalkit.models.baselines import BASELINES
 from evalkit.notebook.findings import describe_tests, not_compared
 from evalkit.notebook.paths import go_to_root, in_study
-from evalkit.notices import tell
+from evalkit.notices import tell, tell_terminal
 from evalkit.stats.samples import turn_limits
 from evalkit.store.cautions import cautions, what_is_unfinished
 from evalkit.store.runs import Run, load_verdicts, short_names
@@ -37,6 +37,8 @@ __all__ = [
 
 # papermill puts what it was given in a cell that starts so, straight after the cell tagged `parameters`.
 INJECTED = "# Parameters\n"
+# Lean strips a proof whole or not at all, so its one level goes without saying.
+STRIP_WORDS = {"proof": "", "nothing": ", as written"}
 
 
 def set_up() -> None:
@@ -134,7 +136,8 @@ def keep_apart(verdicts: pd.DataFrame, *, turns: bool = False) -> pd.DataFrame:
         verdicts: A table from `load_runs`.
         turns: Whether a model that was repaired also gets the number of turns that it was allowed.
     """
-    setting = verdicts["suite"] + ", " + verdicts["job"] + ", strip " + verdicts["strip"]
+    stripped = verdicts["strip"].map(lambda level: STRIP_WORDS.get(level, f", {level} stripped"))
+    setting = verdicts["suite"] + " (" + verdicts["job"] + stripped + ")"
     overlap = verdicts.groupby([setting, "task", "model", "prompt"])["run"].transform("nunique") > 1
     twice = overlap.groupby([setting, verdicts["model"]]).transform("any")
     names = verdicts["run"].map(short_names(verdicts["run"].unique()))
@@ -168,7 +171,7 @@ def name_for(name: str, setting: str, verdicts: pd.DataFrame) -> str:
         setting: A value of the column that `keep_apart` adds.
         verdicts: All that the notebook has loaded.
     """
-    words = re.findall(r"[\w+-]+", setting.replace(", strip ", " "))
+    words = re.findall(r"[\w+-]+", setting.removesuffix(" stripped)"))
     return "_".join([name, *words]) if verdicts["setting"].nunique() > 1 else name
 
 
@@ -193,9 +196,11 @@ def output_folder(out: PathLike | None, default: str, *, runs: PathLike | Iterab
         runs: The runs that the notebook reads, if any. They get a folder of their own inside the default one.
     """
     if out is not None and out != "":
-        return in_study(out if isinstance(out, os.PathLike) else str(out))
-    folder = in_study(Path("runs", "notebooks", default))
-    return folder / _name_for(_folders_of(runs, "runs")) if runs else folder
+        folder = in_study(out if isinstance(out, os.PathLike) else str(out))
+    else:
+        folder = in_study(Path("runs", "notebooks", default)) / (_name_for(_folders_of(runs, "runs")) if runs else "")
+    tell_terminal(f"This notebook writes in {folder.resolve()}.")
+    return folder
 
 
 def _name_for(folders: list[str]) -> str:

@@ -38,6 +38,7 @@ def in_study(path: PathLike) -> Path:
         return Path(path)
     wanted, earlier = study_root() / path, _started_in.get(Path.cwd(), Path.cwd()) / path
     if earlier.exists() and not wanted.exists():
+        tell(f"{path} is not in {study_root()}, so it means {earlier}.")
         wanted = earlier
     elif earlier.exists() and not earlier.samefile(wanted):
         tell(f"{path} means {wanted}. There is another at {earlier}, which is left alone.")

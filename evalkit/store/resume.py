@@ -86,9 +86,12 @@ def record(writer: Writer, merged: Definition) -> dict[str, Path]:
     """
     stored = writer.stored
     for label, before in stored.parameters.get("models", {}).items():
-        was, now = before.get("address"), merged.parameters.get("models", {}).get(label, {}).get("address")
+        about = merged.parameters.get("models", {}).get(label, {})
+        was, now = before.get("address"), about.get("address")
         if was and now and was != now:
             tell(f'The model "{label}" was at {was} and is now at {now}.')
+        if _is_edited(before, about) and any(key.model == label for key in stored.replies):
+            tell(f'The function "{label}" has been edited, and keeps its earlier samples. A new label gets new ones.')
     begun = stored.header.get("evalkit") if stored.header else None
     if others := {str(row.get("evalkit", begun)) for row in stored.verdicts.values()} - {version("evalkit")}:
         tell(
@@ -163,7 +166,15 @@ def _changed_labels(stored: Parameters, parameters: Parameters, paid: set[Key]) 
 
 def _changed_settings(whose: str, before: Mapping[str, Any], now: Mapping[str, Any]) -> dict[str, str]:
     differing = [name for name in MEANING if before.get(name) != now.get(name)]
-    return {name: _changed(f"{name} of {whose}", before.get(name), now.get(name)) for name in differing}
+    changed = {name: _changed(f"{name} of {whose}", before.get(name), now.get(name)) for name in differing}
+    # A function that is passed, and not named, may be a new one on each call: its label is what names it.
+    if now.get("model") and "model" not in changed and _is_edited(before, now):
+        changed["code"] = f"the function of {whose} has been edited"
+    return changed
+
+
+def _is_edited(before: Mapping[str, Any], now: Mapping[str, Any]) -> bool:
+    return "code" in before and "code" in now and before["code"] != now["code"]
 
 
 def _changed_tasks(

@@ -5,13 +5,14 @@ line nor a reply was lost to a kill, a deadline or a broken stream, and may have
 """
 
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
 from evalkit.models.prices import CACHE_PRICES, PRICES, Description, most_cost
 from evalkit.store.contents import Contents
-from evalkit.store.reading import read_rows, read_steps
+from evalkit.store.reading import read_replies, read_rows, read_steps
 from evalkit.store.rows import KEY, Call, key_of, models_by_label
 from evalkit.store.writer import REPLACED, Writer
 
@@ -50,6 +51,13 @@ def spent(stored: Contents, models: Mapping[str, Description]) -> float:
             total += most_cost(priced.get(caller_of(reply), {}), reply, part.history.most_tokens(reply))
             answered.add(reply.get("call"))
     return total + sum(_costs_of_lost_calls(stored.folder, answered, models))
+
+
+def cost_of_lost_calls(folder: Path, models: Mapping[str, Description]) -> float:
+    """Return the most that was paid for calls that brought no reply."""
+    folders = [folder, *(path.parent for path in folder.glob(f"{REPLACED}/[0-9]*/run.json"))]
+    answered: set[Any] = {row.get("call") for one in folders for row in chain(read_replies(one), read_steps(one))}
+    return sum(_costs_of_lost_calls(folder, answered, models))
 
 
 def caller_of(call: Call) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 from types import ModuleType
 
@@ -64,7 +65,9 @@ def _path_of(suite: PathLike) -> Path:
         if path.resolve() != built_in()[str(suite)].resolve():
             tell(f"The suite {suite} is the folder {path.resolve()}, and not the built-in one.")
     if not path.exists():
-        raise InputError(f'no suite, folder or file "{suite}". {suggest(str(suite), built_in())}')
+        near = get_close_matches(path.name, [one.name for one in path.parent.glob("*")], n=1)
+        beside = [str(path.with_name(name)) for name in near]
+        raise InputError(f'no suite, folder or file "{suite}". {suggest(str(suite), [*built_in(), *beside])}')
     return path
 
 

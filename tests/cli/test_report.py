@@ -81,7 +81,7 @@ def printed(*folders, by=("model",), **options):
         (like(PASS, stages={"code": PASS, "spec": PASS}), {"job": "code+spec", "turns": 2}, "Of each sample's best turn, within 2 turns:\n\nmodel stage n passed rate\n m code 2 2 100.0%"),
         (like(FAIL, relations={"pre_sound": "holds"}), {"job": "spec"}, "m pre_sound 2 100.0% 100.0%"),
         (PASS, {}, "Suite s, job proof, strip nothing: 1 task\n"),
-        (PASS, {}, "Intervals are Wilson 95%, over samples.\n`--floor` adds what needs no language model.\n`--skip free unsolvable` leaves out"),
+        (PASS, {}, "they are Wilson's, over samples.\n`--floor` adds what needs no language model.\n`--skip free unsolvable` leaves out"),
     ],
 )  # fmt: skip
 def test_a_sentence_on_one_run_which_needs_no_verifier(scripted, monkeypatch, verdict, settings, sentence):

@@ -33,6 +33,7 @@ def study(cli, tmp_path, monkeypatch, server):
         ([], {"analyses": {"x": {"notebook": "03_comparison", "runs": ["c"]}}}, 'x reads "c", which is no grid'),
         ([], {"analyses": {"a": {"notebook": "03_comparison", "runs": ["a"]}}}, "both a grid and an analysis"),
         ([], {"analyses": {"x": {"notebook": "03", "runs": ["a"]}}}, 'Did you mean "03_comparison"?'),
+        ([], {"analyses": {"x": {"notebook": "13_cost", "runs": ["a"], "axes": "calls"}}}, 'Did you mean "axis"?'),
         (["--key-free"], {}, "has no `key_free`"),
         (["--set", "k"], {}, "--set takes NAME=VALUE"),
     ],
@@ -56,3 +57,14 @@ def test_the_budget_is_for_all_the_grids(study, server):
     status, errors = study(budget=1.6)
     assert (status, len(server.calls), "Stopped by the budget" in errors) == (1, 3, True)
     assert (study(budget=2.1)[0], len(server.calls)) == (0, 4)
+
+
+def test_an_analysis_that_fails_does_not_stop_the_others(study, tmp_path):
+    analyses = {
+        "bad": {"notebook": "13_cost", "runs": ["a"], "axis": "tea"},
+        "good": {"notebook": "13_cost", "runs": ["a"]},
+    }
+    status, errors = study(grids={"a": {}}, analyses=analyses)
+    assert (status, "analysis bad: 13_cost.ipynb failed: InputError" in errors) == (1, True)
+    table = (tmp_path / "runs/s/good/tables/per_solved.md").read_text()
+    assert table.startswith("| Method | Tasks | For a solved task \\[95% interval\\] |")

@@ -213,3 +213,37 @@ def test_the_budget_holds_for_code_that_fails_without_saying_what_it_spent(suite
 
 def test_output_that_names_its_stream_is_kept(command):
     assert output_of(command("echo a; echo b > /dev/stderr; echo c > /dev/stdout")) == "a\nb\nc\n"
+
+
+def test_an_edited_function_is_not_pooled_with_its_earlier_samples(suite, tmp_path, cli, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+    def run_as(body, *flags):
+        (tmp_path / "edited.py").write_text(f"def solve(messages):\n    {body}\n")
+        sys.modules.pop("edited", None)
+        status, _, err = cli("run", "--suite", suite, "--models", "python:edited:solve", "--out", "r", *flags)
+        return status, "has been edited" in err, list(Run("r").replies()["text"])
+
+    assert run_as("return 'one'") == (0, False, ["one"])
+    assert run_as('return ("one")  # as before', "--k", 2) == (0, False, ["one", "one"])
+    assert run_as("return 'second'", "--k", 3) == (2, True, ["one", "one"])
+    assert run_as("return 'second'", "--replace", "python:edited:solve") == (0, False, ["second", "second"])
+
+
+def test_an_edit_to_a_function_that_is_passed_is_reported(suite, tmp_path, caplog):
+    def before(messages):
+        return "one"
+
+    def after(messages):
+        return "two"
+
+    for function, reports in ((before, 0), (before, 0), (after, 1)):
+        run(suite, [Model(function, "mine")], out=tmp_path / "r")
+        assert caplog.text.count("has been edited") == reports
+
+
+def test_a_dry_run_finds_a_function_that_is_missing(suite, cli, tmp_path):
+    status, _, err = cli("run", "--suite", suite, "--models", "python:nowhere:f", "--dry-run", "--out", tmp_path / "r")
+    assert (status, "No module named 'nowhere'" in err) == (2, True)

@@ -94,7 +94,9 @@ def test_jobs_strip_levels_and_repeated_runs_stay_apart(simulated, capsys):
     assert "Not separable: a (within 2 turns) and b (within 2 turns): wins 0 and loses 0 of 8" in both
     assert "with 40 undecided counted against the gap" in both
     assert "beats" not in whole + both
-    assert set(compared["stages"]["setting"]) == set(compared["relations"]["setting"]) == {"s, code+spec, strip hints"}
+    assert (
+        set(compared["stages"]["setting"]) == set(compared["relations"]["setting"]) == {"s (code+spec, hints stripped)"}
+    )
     assert {path.suffix for path in Path("runs").rglob("models_across_tasks.*")} == {".csv", ".md", ".tex"}
     assert len(analyse("04_figures", runs=runs, max_tasks=2)["settings"]) == 3
     curves = analyse("05_repair", runs=runs)["curves"].groupby("arm")["high"].min()

@@ -113,6 +113,6 @@ def test_the_cost_notebook_on_real_folders(server, go, core, tmp_path):
         Model("openai:m", "chat", **prices), Model("openai:m", "tool", agent=True, **prices), "oracle", k=2, turns=3
     )
     found = printed("13_cost", tmp_path, runs=[str(done.folder)], out=str(tmp_path), budget=1)
-    rates = {"chat: one try": 0, "chat: resampling": 0, "chat: repair": 100, "tool: agent": 100}
+    rates = {"chat (one try)": 0, "chat (resampling)": 0, "chat (repair)": 100, "tool (agent)": 100}
     assert [f"{name} solves {rate}%" in found for name, rate in rates.items()] == [True] * 4
-    assert ("SCRIPTED" in found, "oracle" in found, "No two methods are separable" in found) == (False, False, True)
+    assert ("SCRIPTED" in found, "oracle" in found, "no two methods are separable" in found) == (False, False, True)
