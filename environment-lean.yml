@@ -4,3 +4,5 @@ channels:
   - nodefaults
 dependencies:
   - lean4=4.33
+  # For its allocator, which makes a proof about an eighth quicker. evalkit works without it.
+  - gperftools

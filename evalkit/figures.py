@@ -61,7 +61,7 @@ def markers(models: Iterable[str]) -> dict[str, str]:
 
 
 def panels(titles: Iterable[str], size: tuple[float, float], **options: Any) -> tuple[Figure, dict[str, Axes]]:
-    """Return a figure with a panel for each title, three to a row, and the panels by their titles.
+    """Return a figure with a panel for each title, up to three to a row, and the panels by their titles.
 
     Args:
         titles: Repeats do no harm.
@@ -69,7 +69,7 @@ def panels(titles: Iterable[str], size: tuple[float, float], **options: Any) -> 
         **options: For Matplotlib's `subplots`, such as `sharey`.
     """
     names = list(dict.fromkeys(titles))
-    columns = min(len(names), 3)
+    columns = 2 if len(names) == 4 else min(len(names), 3)
     rows = math.ceil(len(names) / columns)
     inches = (max(7, size[0] * columns), size[1] * rows + 0.7)
     figure, grid = plt.subplots(rows, columns, figsize=inches, squeeze=False, **options)

@@ -24,19 +24,22 @@ HEADINGS = {
     "strict_rate": "Strict pass rate",
     "first": "First error",
     "arm": "Model",
-    "per_solved": "For a solved task",
+    "cost_per_solved": "Cost of a solved task",
+    "tokens_per_solved": "Tokens for a solved task",
+    "calls_per_solved": "Calls for a solved task",
     "ratio": "Dearer / cheaper",
 }
 ESTIMATES = {
     "rate": "",
     "strict_rate": "strict_",
     "gap": "",
+    "rescue_rate": "",
     "gain": "",
     "repair": "repair_",
     "resampling": "resampling_",
 }
 """The shares that have an interval, and the prefix of its columns."""
-AMOUNTS = ("per_solved", "ratio")
+AMOUNTS = ("cost_per_solved", "tokens_per_solved", "calls_per_solved", "ratio")
 """These have an interval too, and are not shares."""
 ONLY_IF_ANY = ("undecided", "cut_off", "not_reached")
 
@@ -71,6 +74,7 @@ def save(table: pd.DataFrame, folder: PathLike, name: str, *, columns: Sequence[
         name: The name of the three files, before .csv, .md and .tex. Files of that name are replaced.
         columns: Those for a paper. Markdown and LaTeX then get only these, under plain headings, with a rate and its
             interval in one cell. A row with no rate is left out, as is a column that says nothing. CSV keeps all.
+            If no row is left, only the CSV is written.
     """
     flat = _flatten(table)
     shown = flat if columns is None else _for_paper(flat, columns)
@@ -78,7 +82,11 @@ def save(table: pd.DataFrame, folder: PathLike, name: str, *, columns: Sequence[
     texts = {"csv": _to_csv(flat), "md": _to_markdown(shown, numeric), "tex": _to_latex(shown, numeric)}
     Path(folder).mkdir(parents=True, exist_ok=True)
     for suffix, text in texts.items():
-        Path(folder, f"{name}.{suffix}").write_text(text, "utf-8", errors="replace", newline="")
+        file = Path(folder, f"{name}.{suffix}")
+        if suffix != "csv" and columns is not None and shown.empty:
+            file.unlink(missing_ok=True)
+        else:
+            file.write_text(text, "utf-8", errors="replace", newline="")
 
 
 def _for_paper(table: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:

@@ -67,3 +67,15 @@ def test_a_figure_is_saved_as_the_same_png_and_pdf_every_time(tmp_path):
     first, second = ({path.name: path.read_bytes() for path in (tmp_path / folder).iterdir()} for folder in "ab")
     assert (first == second, sorted(first)) == (True, ["title.pdf", "title.png"])
     assert (b"/CIDFontType2" in first["title.pdf"], b"Date" in first["title.pdf"]) == (True, False)
+
+
+def test_a_table_for_a_paper_has_amounts_with_intervals_and_is_not_written_empty(tmp_path):
+    table = pd.DataFrame({"ratio": [1.5, float("inf"), 2], "low": [1.25, 3, None], "high": [2, None, None]})
+    tables.save(table, tmp_path, "t", columns=["ratio"])
+    assert (tmp_path / "t.tex").read_text().splitlines()[4:7] == [
+        r"1.50 {[}1.25, 2.00] \\",
+        r"none solved \\",
+        r"2.00 \\",
+    ]
+    tables.save(table[:0], tmp_path, "t", columns=["ratio"])
+    assert [path.name for path in tmp_path.glob("t.*")] == ["t.csv"]

@@ -80,7 +80,14 @@ def study(options: Namespace) -> int:
         raise ToolchainError(f"a study needs {error.name}. Install evalkit with its extra `notebooks`.") from None
     overrides, out = dict(map(read_setting, options.set)), options.out and Path(options.out)
     try:
-        run_study(Path(options.file), overrides, out, key_free=options.key_free, only_price=options.dry_run)
+        run_study(
+            Path(options.file),
+            overrides,
+            out,
+            replace=options.replace,
+            key_free=options.key_free,
+            only_price=options.dry_run,
+        )
     except NotebookError as error:
         print(printable(f"evalkit: {error}"), file=sys.stderr)
         return 1
@@ -232,7 +239,7 @@ def _summarise(done: evalkit.Run) -> int:
             samples[sample] = outcome
     outcomes, job = samples.values(), done.parameters["job"]
     passed, strict = sum(one.passed for one in outcomes), sum(one.strict for one in outcomes)
-    unchanged = f", {strict} of them with the code unchanged" if jobs.keeps_code(job) else ""
+    unchanged = f", {strict} of them keeping the task's own code" if jobs.keeps_code(job) else ""
     within = f" within {turns} turns" if (turns := done.parameters.get("turns", 1)) > 1 else ""
     so_far = " so far" if done.stopped else ""
     print(f"{passed} of {len(samples)} passed{within}{so_far}{unchanged}. For rates: evalkit report {done.folder}")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from evalkit import checks
-from evalkit.cli.report_rates import rate_tables
+from evalkit.cli.report_rates import Block, rate_tables
 from evalkit.errors import ToolchainError, counted, some_of
 from evalkit.fences import fenced
 from evalkit.files import PathLike
@@ -34,36 +34,37 @@ def report(
 ) -> str:
     """Return the report. With `html`, also write it there as a page."""
     verdicts, runs = load_verdicts(*folders), {str(Path(folder)): Run(folder) for folder in folders}
-    lines = [note for run in runs.values() for note in what_is_unfinished(run)]
+    notes = [note for run in runs.values() for note in what_is_unfinished(run)]
     if skip and len(verdicts):
         verdicts, left_out = checks.leave_out(verdicts, skip)
-        lines += left_out
+        notes += left_out
     if verdicts.empty:
-        return "\n".join([*lines, "There are no verdicts to report."])
+        return "\n".join([*notes, "There are no verdicts to report."])
     floor = floor or "floor" in by
+    blocks: list[Block] = ["\n".join(notes)] if notes else []
     for (suite, job, strip), part in verdicts.groupby(list(SETTING), sort=False):
-        lines += ["", f"Suite {suite}, job {job}, strip {strip}: {counted(part['task'].nunique(), 'task')}"]
+        blocks.append(f"Suite {suite}, job {job}, strip {strip}: {counted(part['task'].nunique(), 'task')}")
         labelled = _with_floor(part, runs) if floor else part
-        lines += [f"\n{text}" for text in (*rate_tables(labelled, by), *_remarks(part))]
-        lines += [*(_floor_lines(labelled) if floor else ()), *_vacuous_lines(part, runs)]
-        lines += _unsolved_lines(part, runs, references=references)
-        lines += [f"\n{caution}" for caution in cautions(part) if caution not in lines]
-    lines += [f"\n{note}" for run in runs.values() for note in _unseen_spend(run)]
-    lines += ["", "Intervals are 95%. Unless a table says otherwise, they are Wilson's, over samples."]
+        blocks += [*rate_tables(labelled, by), *_remarks(part), *(_floor_blocks(labelled) if floor else ())]
+        blocks += [*_vacuous_blocks(part, runs), *_unsolved_lines(part, runs, references=references)]
+        blocks += [caution for caution in cautions(part) if caution not in notes]
+    blocks += [note for run in runs.values() for note in _unseen_spend(run)]
+    blocks.append("Intervals are 95%. Unless a table says otherwise, they are Wilson's, over samples.")
+    lines = ["\n\n".join(block if isinstance(block, str) else block.to_string(index=False) for block in blocks)]
     if html:
-        _write_page(Path(html), verdicts, "\n".join(lines).lstrip("\n").replace(REFERENCES_HINT, ""))
+        _write_page(Path(html), verdicts, blocks)
         lines.append(f"The page is in {html}.")
     lines += [] if floor else ["`--floor` adds what needs no language model."]
     lines += [] if skip else ["`--skip free unsolvable` leaves out tasks that need no proof, or whose reference fails."]
-    return "\n".join(lines).lstrip("\n")
+    return "\n".join(lines)
 
 
-def _write_page(file: Path, verdicts: pd.DataFrame, text: str) -> None:
+def _write_page(file: Path, verdicts: pd.DataFrame, blocks: list[Block]) -> None:
     try:
         from evalkit.cli.report_page import write_page  # noqa: PLC0415  (Matplotlib is optional, and slow to load.)
     except ModuleNotFoundError as error:
         raise ToolchainError(f"--html needs {error.name}. Install evalkit with its extra `notebooks`.") from None
-    write_page(file, verdicts, text)
+    write_page(file, verdicts, [one.removesuffix(REFERENCES_HINT) if isinstance(one, str) else one for one in blocks])
 
 
 def _remarks(verdicts: pd.DataFrame) -> Iterator[str]:
@@ -107,27 +108,29 @@ def _with_floor(verdicts: pd.DataFrame, runs: Mapping[str, Run]) -> pd.DataFrame
     return verdicts.merge(pd.concat(labels), on=["run", "suite", "task"])
 
 
-def _floor_lines(verdicts: pd.DataFrame) -> Iterator[str]:
+def _floor_blocks(verdicts: pd.DataFrame) -> Iterator[Block]:
     tasks = verdicts.drop_duplicates(["task", "task_hash"])["floor"]
     easy = tasks.isin(["none", "search"]).sum()
-    yield f"\nThe floor: {easy} of {len(tasks)} tasks ({easy / len(tasks):.1%}) need no language model."
-    yield "Strict passes, by the weakest solver that passes the task:\n"
+    yield f"The floor: {easy} of {len(tasks)} tasks ({easy / len(tasks):.1%}) need no language model."
+    yield "Strict passes, by the weakest solver that passes the task:"
     rates = pass_rates(verdicts, ["floor", "model"])
     cells = rates.assign(cell=rates["strict"].astype(str) + "/" + rates["n"].astype(str))
     table = cells.pivot(index="floor", columns="model", values="cell").fillna("-").rename_axis(columns=None)
     table.insert(0, "tasks", tasks.value_counts(), allow_duplicates=True)
-    yield table.reindex([name for name in (*checks.SOLVERS, "unknown") if name in table.index]).to_string()
+    yield table.reindex([name for name in (*checks.SOLVERS, "unknown") if name in table.index]).reset_index(
+        allow_duplicates=True
+    )
 
 
-def _vacuous_lines(verdicts: pd.DataFrame, runs: Mapping[str, Run]) -> Iterator[str]:
+def _vacuous_blocks(verdicts: pd.DataFrame, runs: Mapping[str, Run]) -> Iterator[Block]:
     """List the passes that a bug in the verifier could explain."""
     if "vacuous" not in verdicts or (flagged := verdicts[verdicts["passed"] & verdicts["vacuous"].eq(True)]).empty:
         return
-    yield f"\nPasses with a postcondition that follows from a contradiction ({len(flagged)}). Read these:"
+    yield f"Passes with a postcondition that follows from a contradiction ({len(flagged)}). Read these:"
     key = ["task", "model", "prompt", "sample", "turn"]
     shown = flagged.head(MAX_LISTED)
     names = [", ".join(runs[run].verdict(*rest).vacuous) for run, *rest in shown[["run", *key]].itertuples(index=False)]
-    yield shown[["run", *key] if len(runs) > 1 else key].assign(declarations=names).to_string(index=False)
+    yield shown[["run", *key] if len(runs) > 1 else key].assign(declarations=names)
     if len(flagged) > len(shown):
         yield "The column `vacuous` of the verdicts marks the rest."
 
@@ -139,7 +142,7 @@ def _unsolved_lines(verdicts: pd.DataFrame, runs: Mapping[str, Run], *, referenc
     unpassed = answered[~is_settled.groupby(answered["task_hash"]).transform("any")]
     if not references:
         if names := list(unpassed["task"].unique()):
-            yield f"\nNo reply passed these ({len(names)}): {some_of(names)}.{REFERENCES_HINT}"
+            yield f"No reply passed these ({len(names)}): {some_of(names)}.{REFERENCES_HINT}"
         return
     solvable: dict[str, bool] = {}
     for run, tasks in _tasks_by_run(unpassed, runs):
@@ -150,4 +153,4 @@ def _unsolved_lines(verdicts: pd.DataFrame, runs: Mapping[str, Run], *, referenc
             solvable[task.name] = solvable.get(task.name, False) or reference.passed
     for known, words in ((True, "Unsolved, though the reference verifies"), (False, "Not known to be solvable")):
         if names := [name for name in solvable if solvable[name] == known]:
-            yield f"\n{words} ({len(names)}): {some_of(names)}."
+            yield f"{words} ({len(names)}): {some_of(names)}."

@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from evalkit import figures
+from evalkit.cli.report_rates import Block
 from evalkit.display import printable, render
 from evalkit.errors import InputError
 from evalkit.explorer.sample import SamplePages
@@ -46,16 +47,17 @@ class Section(NamedTuple):
     left_out: int
 
 
-def write_page(file: Path, verdicts: pd.DataFrame, findings: str) -> None:
+def write_page(file: Path, verdicts: pd.DataFrame, findings: list[Block]) -> None:
     """Write the text of the report, and for each setting a figure, a table of tasks and the samples."""
     if file.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--html replaces the file that it names, so {file} must end in .html.")
     labelled = keep_apart(verdicts.assign(label=verdicts["model"]), turns=True)
     settings = list(labelled.groupby("setting", sort=False))
     sections = [_section(str(name), rows, MOST_CHARACTERS // len(settings)) for name, rows in settings]
+    shown = [one if isinstance(one, str) else [list(one), *one.to_numpy(object)] for one in findings]
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(render("report_page", findings, sections), "utf-8")
+        file.write_text(render("report_page", shown, sections), "utf-8")
     except OSError as error:
         raise InputError(f"cannot write {file}: {error.strerror}.") from None
 

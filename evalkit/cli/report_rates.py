@@ -18,11 +18,13 @@ from evalkit.stats import (
 )
 from evalkit.stats.samples import group_by, turn_limits
 
+type Block = str | pd.DataFrame
+"""A paragraph of a report, or one of its tables."""
 type Views = dict[str, pd.DataFrame]
 """The verdicts behind each column of rates, by its heading."""
 
 
-def rate_tables(verdicts: pd.DataFrame, by: Sequence[str]) -> Iterator[str]:
+def rate_tables(verdicts: pd.DataFrame, by: Sequence[str]) -> Iterator[Block]:
     """Yield each table, with any sentence that it needs. Repair is always shown beside the first try."""
     # Two runs with a cell in common may hold the same replies, or differ in their limits.
     overlap = verdicts.groupby(["task", "model", "prompt"])["run"].nunique().max() > 1
@@ -41,18 +43,20 @@ def rate_tables(verdicts: pd.DataFrame, by: Sequence[str]) -> Iterator[str]:
         yield "A row counts the samples that had passed by that turn. Turn 0 is the first try."
     if limits.max() > 1 and verdicts["turns"].isna().any():
         yield "Replies from a file state no limit on turns, so it is taken to be the most that any took."
-    yield category_counts(verdicts, groups).to_string(index=False)
+    yield category_counts(verdicts, groups)
     if "turn" not in groups and (verdicts["steps"].gt(1).any() or verdicts["output_tokens"].notna().any()):
-        yield "Spend, as means for one sample, with any interval over tasks:\n\n" + _spend_table(verdicts, groups)
-    yield from _part_tables(verdicts, groups, f"Of each sample's best turn, {within}:\n\n" if within else "")
+        yield "Spend, as means for one sample, with any interval over tasks:"
+        yield _spend_table(verdicts, groups)
+    yield from _part_tables(verdicts, groups, f"Of each sample's best turn, {within}:" if within else "")
     most = int(verdicts.groupby(["run", "task", "model", "prompt"])["sample"].nunique().max())
     ks = sorted({1, min(5, most), most})
     at_k = {heading: pass_at_k(view, ks, groups).dropna(subset="rate") for heading, view in views.items() if most > 1}
     if at_k and all(map(len, at_k.values())):
-        yield "pass@k, with intervals over tasks:\n\n" + _side_by_side(at_k, [*groups, "k"]).to_string(index=False)
+        yield "pass@k, with intervals over tasks:"
+        yield _side_by_side(at_k, [*groups, "k"])
 
 
-def _pass_table(views: Views, groups: list[str]) -> str:
+def _pass_table(views: Views, groups: list[str]) -> pd.DataFrame:
     rates = {heading: pass_rates(view, groups) for heading, view in views.items()}
     *_, last = rates.values()
     table = _side_by_side(rates, groups, with_counts=len(views) > 1)
@@ -65,10 +69,10 @@ def _pass_table(views: Views, groups: list[str]) -> str:
     if has_strict:
         table = pd.concat([table, last["strict"], _as_text(last, "strict_").rename("strict rate")], axis=1)
     table["undecided"] = last["undecided"]
-    return (table.assign(**{"cut off": last["cut_off"]}) if last["cut_off"].any() else table).to_string(index=False)
+    return table.assign(**{"cut off": last["cut_off"]}) if last["cut_off"].any() else table
 
 
-def _spend_table(verdicts: pd.DataFrame, groups: list[str]) -> str:
+def _spend_table(verdicts: pd.DataFrame, groups: list[str]) -> pd.DataFrame:
     samples = outcomes(verdicts)
     answered = samples[samples["steps"] > 0]
     table = group_by(answered, groups)[["steps", "input_tokens", "output_tokens", "cost"]].mean().astype(float)
@@ -83,19 +87,21 @@ def _spend_table(verdicts: pd.DataFrame, groups: list[str]) -> str:
         table = table.merge(each[groups].assign(**{"for a solved task": cells}), on=groups, how="left")
     formats = {"steps": "{:.1f}", "input_tokens": "{:,.0f}", "output_tokens": "{:,.0f}", "cost": "{:.4g}"}
     texts = {name: table[name].map(form.format, na_action="ignore") for name, form in formats.items()}
-    return table.assign(**texts).to_string(index=False, na_rep="-")
+    return table.assign(**texts).astype(object).fillna("-")
 
 
-def _part_tables(verdicts: pd.DataFrame, groups: list[str], heading: str) -> Iterator[str]:
+def _part_tables(verdicts: pd.DataFrame, groups: list[str], heading: str) -> Iterator[Block]:
     """Yield the rates by stage and by relation, where the job has them."""
     job = verdicts["job"].iloc[0]
     if jobs.is_combined(job):
         rates = stage_rates(verdicts, groups)
-        yield heading + _side_by_side({"rate": rates}, [*groups, "stage", "n", "passed"]).to_string(index=False)
+        yield from filter(None, [heading])
+        yield _side_by_side({"rate": rates}, [*groups, "stage", "n", "passed"])
     if "spec" in jobs.parts(job):
         rates = relation_rates(verdicts, groups)
         rates["proved"] = rates["proved"].map("{:.1%}".format)
-        yield heading + _side_by_side({"rate": rates}, [*groups, "relation", "n", "proved"]).to_string(index=False)
+        yield from filter(None, [heading])
+        yield _side_by_side({"rate": rates}, [*groups, "relation", "n", "proved"])
 
 
 def _side_by_side(rates: dict[str, pd.DataFrame], labels: list[str], *, with_counts: bool = False) -> pd.DataFrame:

@@ -28,6 +28,7 @@ HASHED = re.compile("Hash(Map|Set)")
 # The fields with which the driver answers a compilation, for checking that answer.
 RESULT_FIELDS = {"notes": list, "heartbeats": int, "declarations": str}
 NOTE_FIELDS = {"kind": str, "line": int, "text": str}
+MOST_SPLITS = 1024
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,21 +70,22 @@ class Compiler:
         self.heartbeats = heartbeat_limit(engine)
         self._cpu_limit = max(int(engine.wall), 1)
         self._session = session
-        self._heads: dict[str, list[Head]] = {}
+        self._splits = _recent_splits(engine)
         self._tools = (tool_versions(engine), self.setup.library.name, self.setup.driver.parent.name)
 
     def split(self, passage: Passage) -> list[Command]:
         """Return the commands of a text. It is parsed with the notation of every library that is at hand."""
         if not passage.text.strip():
             return []
-        if passage.text not in self._heads:
+        if (heads := self._splits.get(passage.text)) is None:
             libraries = [
                 name for name in self.setup.libraries() if name not in ("Init", "Lean") and self.setup.has(name)
             ]
-            self._heads[passage.text] = self._session.call(
-                driver.split, self.setup, (*self._own_imports(), *libraries), passage.text
-            )
-        return commands_of(passage, self._heads[passage.text])
+            heads = self._session.call(driver.split, self.setup, (*self._own_imports(), *libraries), passage.text)
+            if len(self._splits) >= MOST_SPLITS:
+                self._splits.clear()
+            self._splits[passage.text] = heads
+        return commands_of(passage, heads)
 
     def imports_for(self, problem: Problem) -> list[str]:
         return [*self._own_imports(), *problem.imports]
@@ -292,6 +294,12 @@ def open_compiler(engine: Engine) -> Iterator[Compiler]:
 def setup_of(engine: Engine) -> toolchain.Setup:
     """Return an engine's set-up. It is read once for each grader, so a new one sees what Lake has built since."""
     return toolchain.setup(engine.lake, engine.sandbox)
+
+
+@lru_cache(maxsize=4)
+def _recent_splits(_: Engine) -> dict[str, list[Head]]:
+    """Return a grader's table of parsed texts. Every reply to a task needs that task's, and a worker is slow to ask."""
+    return {}
 
 
 def heartbeat_limit(engine: Engine) -> int:

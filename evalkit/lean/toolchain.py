@@ -139,7 +139,7 @@ def _build_once(part: str, modules: Sequence[str]) -> Path:
     sources = [Path(__file__).parent / part / f"{name}.lean" for name in modules]
     c_sources = sorted(sources[0].parent.glob("*.c"))
     recipe = contents_digest([*sources, *c_sources, Path(__file__)])
-    name = f"{part}-{version()}-{digest(str(prefix()), recipe)[:16]}"
+    name = f"{part}-{version()}-{digest(str(prefix()), recipe, _allocator())[:16]}"
     return build_once(
         Path(sys.prefix, "opt/evalkit-lean", name), partial(_compile, sources, c_sources, is_program=part == "driver")
     )
@@ -154,12 +154,18 @@ def _compile(sources: list[Path], c_sources: list[Path], folder: Path, *, is_pro
         execute(tools / "lean", f"--root={source.parent}", source, *outputs, **settings)
     if is_program:
         # Nearly all of its time is spent in Lean's own library, so optimising it would only slow the set-up.
-        linking: list[str | Path] = ["-O0", "-o", folder / "driver", *c_files, *c_sources]
+        linking: list[str | Path] = ["-O0", "-o", folder / "driver", *c_files, *c_sources, *_allocator()]
     else:
         testing = [file for file in c_files if file.stem in TESTING]
         linking = ["-O1", "-shared", "-DLEAN_EXPORTING", "-o", folder / f"{TESTING[-1]}.so", *testing]
     linking += ["-DNDEBUG", "-lleanshared", f"-Wl,-rpath,{prefix() / 'lib/lean'}"]
     execute(*_compiler(folder.parent), *linking, **settings)
+
+
+def _allocator() -> list[str]:
+    """Return the flags that link tcmalloc, if it is beside Lean. glibc's malloc takes a quarter of a proof's time."""
+    is_there = (prefix() / "lib/libtcmalloc_minimal.so").exists()
+    return [f"-L{prefix() / 'lib'}", "-Wl,--no-as-needed", "-ltcmalloc_minimal"] if is_there else []
 
 
 def _compiler(scratch: Path) -> list[str | Path]:

@@ -11,6 +11,7 @@ import signal
 import subprocess
 import tempfile
 import threading
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -27,6 +28,7 @@ ENTRY_BYTES = 4096
 WATCH_SECONDS = 0.05
 MIN_FREE_BYTES = 16 << 20
 """With less than this for temporary files, a failure may be the disk's."""
+DYING_SECONDS = 5
 # How a program ends when the fault is its own, as opposed to when it is killed.
 OWN_FAULTS = frozenset({signal.SIGABRT, signal.SIGSEGV, signal.SIGILL, signal.SIGTRAP, signal.SIGFPE})
 # Past the soft limit on processor time comes SIGXCPU, and a second later SIGKILL.
@@ -95,7 +97,7 @@ class Sandbox:
         with (
             tempfile.TemporaryFile("w+", errors="replace", encoding="utf-8") as output,
             tempfile.TemporaryFile("w+", errors="replace", encoding="utf-8") as errors,
-            tempfile.TemporaryDirectory() as own_folder,
+            _vanishing_folder() as own_folder,
         ):
             folder = (scratch or Path(own_folder)).resolve()
             with Group() as group, watching(folder, group) as overflowed:
@@ -130,6 +132,20 @@ class Sandbox:
             self.readable, [scratch] if scratch else [], self.hidden, scratch or Path("/"), environment, self.may_signal
         )
         return [*confinement.require().command(access), *limited]
+
+
+@contextmanager
+def _vanishing_folder() -> Iterator[str]:
+    """What runs in bubblewrap dies a moment after bubblewrap does, and may write until then."""
+    folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+    try:
+        yield folder.name
+    finally:
+        deadline = time.monotonic() + DYING_SECONDS
+        folder.cleanup()
+        while Path(folder.name).exists() and time.monotonic() < deadline:
+            time.sleep(0.01)
+            folder.cleanup()
 
 
 @contextmanager

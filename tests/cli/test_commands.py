@@ -97,7 +97,7 @@ def test_strict_passes_are_reported_only_where_the_task_has_code_to_keep(tmp_pat
     )
     report = cli("report", tmp_path)[1]
     assert summary[1].startswith("1 of 1 passed"), summary[2]
-    assert ["unchanged" in summary[1], "strict" in report] == [has_strict] * 2
+    assert ["own code" in summary[1], "strict" in report] == [has_strict] * 2
     assert "strip hints: 1 task\n" in report
     assert ("need not be proved" in report) == (job == "code")
 

@@ -142,7 +142,7 @@ def test_the_sentences_that_ask_the_verifier(scripted):
     assert "Unsolved, though the reference verifies (1): t." in printed(true, references=True)
     assert "Not known to be solvable (1): t." in printed(false, references=True)
     floor = printed(true, floor=True)
-    assert "The floor: 1 of 1 tasks (100.0%) need no language model.\nStrict passes, by the weakest solver" in floor
+    assert "The floor: 1 of 1 tasks (100.0%) need no language model.\n\nStrict passes, by the weakest solver" in floor
 
 
 def test_skip_takes_the_names_of_tasks(scripted, cli):

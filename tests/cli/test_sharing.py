@@ -1,6 +1,7 @@
 """`evalkit show` and `evalkit report --html`, on scripted replies that Dafny grades."""
 
-from html import escape
+import re
+from html import unescape
 from html.parser import HTMLParser
 
 import pytest
@@ -73,7 +74,8 @@ def test_the_page_holds_the_report_a_figure_and_every_sample_as_text(cli, run, t
         False,
         ["data:image/png;"],
     )
-    assert escape(printed.partition("\nThe page is in")[0], quote=False) in page
+    words = unescape(re.sub("<[^>]*>", " ", page)).split()
+    assert " ".join(printed.partition("\nThe page is in")[0].split()) in " ".join(words)
     assert page.count("<tr><th>p2_max</th><td>2/2</td><td>0/2</td></tr>") == 1
     assert (page.count(", prompt base, sample "), "\x1b" in page, "did not fit" in page) == (8, False, False)
 

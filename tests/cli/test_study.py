@@ -3,6 +3,8 @@
 import pytest
 import yaml
 
+from evalkit import Run
+
 MODEL = {"model": "openai:m", "max_tokens": 50, "input_price": 0, "output_price": 10_000}
 STUDY = {
     "out": "runs/s",
@@ -34,6 +36,7 @@ def study(cli, tmp_path, monkeypatch, server):
         ([], {"analyses": {"a": {"notebook": "03_comparison", "runs": ["a"]}}}, "both a grid and an analysis"),
         ([], {"analyses": {"x": {"notebook": "03", "runs": ["a"]}}}, 'Did you mean "03_comparison"?'),
         ([], {"analyses": {"x": {"notebook": "13_cost", "runs": ["a"], "axes": "calls"}}}, 'Did you mean "axis"?'),
+        ([], {"grids": {"a": {}, "b": {"progress": False}}}, 'grid b: 02_grid has no parameter "progress"'),
         (["--key-free"], {}, "has no `key_free`"),
         (["--set", "k"], {}, "--set takes NAME=VALUE"),
     ],
@@ -67,4 +70,29 @@ def test_an_analysis_that_fails_does_not_stop_the_others(study, tmp_path):
     status, errors = study(grids={"a": {}}, analyses=analyses)
     assert (status, "analysis bad: 13_cost.ipynb failed: InputError" in errors) == (1, True)
     table = (tmp_path / "runs/s/good/tables/per_solved.md").read_text()
-    assert table.startswith("| Method | Tasks | For a solved task \\[95% interval\\] |")
+    assert table.startswith("| Method | Tasks | Cost of a solved task \\[95% interval\\] |")
+
+
+def test_the_analyses_read_only_what_the_file_still_lists(study, server, tmp_path):
+    more = {"models": [MODEL, "oracle"], "problems": ["p2_max", "p3_linear_search"], "turns": 2}
+    assert (study(grids={"a": more})[0], len(server.calls)) == (0, 8)
+    assert (study(grids={"a": {"k": 1}})[0], len(server.calls)) == (0, 8)
+    whole, listed = Run("runs/s/a"), Run("runs/s/as.listed/a")
+    assert (len(whole.verdicts()), len(listed.verdicts()), len(listed.replies())) == (12, 1, 1)
+    page = (tmp_path / "runs/s/report.html").read_text()
+    assert [word in page for word in ("p2_max", "p3_linear_search", "oracle", "unfinished")] == [True] + [False] * 3
+
+
+def test_a_trial_on_some_tasks_does_not_narrow_the_study(study):
+    every_grid = {"suite": "core", "models": ["none"]}
+    assert study("--set", "problems=[p2_max]", every_grid=every_grid, grids={"a": {}})[0] == 0
+    assert "at most 9 calls" in study("--dry-run", every_grid=every_grid, grids={"a": {}})[1]
+
+
+def test_replace_reaches_the_grids_that_have_the_name(study, server):
+    grids = {"a": {}, "b": {"models": ["none"]}}
+    assert study(grids=grids)[0] == 0
+    grids["a"] = {"models": [MODEL | {"temperature": 0.5}]}
+    assert "--replace openai:m" in study(grids=grids)[1]
+    assert 'Did you mean "openai:m"?' in study("--replace", "openai:n", grids=grids)[1]
+    assert (study("--replace", "openai:m", grids=grids)[0], len(server.calls)) == (0, 4)

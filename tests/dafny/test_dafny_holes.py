@@ -119,4 +119,4 @@ def test_a_report_lists_vacuous_passes(grader, tmp_path):
     )
     assert run.verdicts().set_index("model")["vacuous"].to_dict() == {"honest": False, "cheating": True}
     listing = report([run], ["model"]).partition("follows from a contradiction (1)")[2].splitlines()
-    assert listing[2].split() == ["trusting", "cheating", "base", "0", "0", "M"]
+    assert listing[3].split() == ["trusting", "cheating", "base", "0", "0", "M"]

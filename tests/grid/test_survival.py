@@ -96,6 +96,7 @@ def test_calls_that_are_lost_to_a_kill_count_against_the_budget(server, python, 
     killed.wait()
     server.respond = lambda body: Answer()
     assert (cli("run", "--out", tmp_path)[0], len(server.calls)) == (1, 4)
+    assert "that brought no reply may have cost up to 3," in cli("report", tmp_path)[1]
 
 
 @pytest.mark.parametrize("concurrency", [8, 200])

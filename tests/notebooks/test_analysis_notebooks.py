@@ -87,7 +87,7 @@ def test_jobs_strip_levels_and_repeated_runs_stay_apart(simulated, capsys):
         simulated("both", {"a": strong, "b": ["?? ?? ?? ?? ??"] * 8}, job="code+spec"),
     ]
     compared = analyse("03_comparison", runs=runs, score="strict")
-    proof, whole, both = re.split(r"(?m)^s, ", capsys.readouterr().out)[1:]
+    proof, whole, both = re.split(r"(?m)^s \(", capsys.readouterr().out)[1:]
     assert "Separable: a (within 2 turns) beats b (within 2 turns): wins 8 and loses 0 of 8 tasks on 40" in proof
     assert "The runs differ in turns" in whole
     assert "Not separable: a (again) and a (whole) (within 2 turns)" in whole

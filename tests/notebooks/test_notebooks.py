@@ -102,7 +102,7 @@ def test_analysis_keeps_settings_apart_and_blames_no_model_for_an_outage(tmp_pat
     runs = [str(evalkit.run(suite, **grid, out=tmp_path / name, progress=False).folder) for name, grid in grids.items()]
     compared = printed("03_comparison", tmp_path, runs=runs, out=str(tmp_path / "compared"))
     assert "hints stripped): 16 of 32 samples pass; 8 undecided" in compared
-    assert "strip nothing: 2 of 2 samples pass" in compared
+    assert "as written): 2 of 2 samples pass" in compared
     assert "Models on one task: 2 of 6 comparisons are significant" in compared
     assert "oracle beats none" in compared
     assert not [line for line in compared.splitlines() if "offline" in line and "beats" in line]
