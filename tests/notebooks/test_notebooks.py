@@ -108,7 +108,7 @@ def test_analysis_keeps_settings_apart_and_blames_no_model_for_an_outage(tmp_pat
     assert not [line for line in compared.splitlines() if "offline" in line and "beats" in line]
     assert "Repair mended 8 of 8" in printed("04_figures", tmp_path, runs=runs, out=str(tmp_path))
     assert {path.stem for path in tmp_path.glob("*.png")} == {
-        f"{name}_counting_proof_{strip}" for name in FIGURES for strip in ("hints", "nothing")
+        f"{name}_counting_proof_{strip}" for name in FIGURES for strip in ("hints", "as_written")
     }
 
 
