@@ -14,6 +14,7 @@ COPIED = (
     "data/README.md",
     "examples/*.yaml",
     "examples/studies/*.yaml",
+    "examples/studies/*.py",
     "examples/lean_task/*",
     "environment*.yml",
 )

@@ -28,5 +28,8 @@ analyses:
   repair_against_resampling: {notebook: 05_repair, runs: [repair]}
 
 key_free:
-  models: [oracle, none]
+  models:
+    - oracle
+    - none
+    - {model: "python:examples.studies.stand_in:hand_back", label: scripted, input_price: 0, output_price: 0}
   k: 1

@@ -30,5 +30,8 @@ analyses:
 key_free:
   suite: lean
   problems: [clamp]
-  models: [oracle, none]
+  models:
+    - oracle
+    - none
+    - {model: "python:examples.studies.stand_in:hand_back", label: scripted, input_price: 0, output_price: 0}
   k: 1

@@ -149,7 +149,7 @@ def test_the_html_report_opens_with_no_network(page, study, grader, cli):
     assert (asked, page.locator("img").evaluate("picture => picture.naturalWidth") > 0) == ([page.url], True)
     page.locator("summary", has_text="p2_max").first.click()
     page.locator("summary", has_text="sample 0: EMPTY_OR_NO_CODE").first.click()
-    expect(page.locator("pre", has_text=HOSTILE).nth(1)).to_be_visible()
+    expect(page.locator("details[open] pre", has_text=HOSTILE).first).to_be_visible()
     assert page.evaluate("window.injected") is None
 
 

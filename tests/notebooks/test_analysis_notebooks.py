@@ -161,7 +161,7 @@ def test_a_model_that_only_one_run_has_is_no_changed_verdict(simulated, capsys):
 def test_repair_says_so_when_there_is_none(simulated, capsys):
     analyse("05_repair", runs=[simulated("once", {"m": ["+ -"]}, turns=1), simulated("none", {"none": ["-"]})])
     analyse("05_repair", runs=["none"])
-    assert capsys.readouterr().out.count("there is no repair to measure") == 2
+    assert capsys.readouterr().out.count("There is no repair to measure") == 2
 
 
 @pytest.mark.parametrize(("suite", "units"), [("dafnybench", [1]), ("other", [])])

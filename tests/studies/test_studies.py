@@ -33,6 +33,7 @@ def assert_whole(study, name, suffix=""):
     folder = study / (plan["out"] + suffix)
     for part in (*plan["grids"], *plan["analyses"]):
         assert json.loads((folder / f"{part}.ipynb").read_text())["metadata"]["papermill"]["exception"] is None
+    assert all(list((folder / analysis).glob("*.pdf")) for analysis in plan["analyses"])
     return folder, plan
 
 
@@ -78,4 +79,3 @@ def test_against_a_server_and_resumed_after_a_kill(python, study, server, core, 
     ]
     assert len(replies) == len(set(replies)) == stored + len(server.calls) - calls
     assert all(said in errors for said in ("In all: at most ", "Still to do, at most:", " samples, ", " spent of "))
-    assert all(list((folder / analysis).glob("*.pdf")) for analysis in plan["analyses"])
