@@ -32,4 +32,4 @@ key_free:
     - oracle
     - none
     - {model: "python:examples.studies.stand_in:hand_back", label: scripted, input_price: 0, output_price: 0}
-  k: 1
+  k: 4
