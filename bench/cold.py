@@ -15,6 +15,9 @@ from evalkit.verdict import Category, Verdict
 
 WALL = 90
 
+Summary = tuple[bool, int, set[str]]
+"""Whether a program verified, its resource count, and the declarations that failed."""
+
 
 def verify(path: Path, *flags: str, wall: float = WALL) -> dict[str, Any]:
     """Its exit status (None if the wall clock stopped it) and its JSON log."""
@@ -32,14 +35,12 @@ def verify(path: Path, *flags: str, wall: float = WALL) -> dict[str, Any]:
         return {"exit": status, "log": log.read_text() if log.exists() else ""}
 
 
-def summary(cold: dict[str, Any]) -> tuple[bool, int, set[str]]:
-    """Whether it verified, the resource count, and the declarations that failed."""
+def summary(cold: dict[str, Any]) -> Summary:
     symbols = json.loads(cold["log"])["verificationResults"] if cold["log"] else []
     failed = {symbol["name"].partition(" (")[0].rstrip("#") for symbol in symbols if symbol["outcome"] != "Correct"}
     return cold["exit"] == 0, sum(symbol["resourceCount"] for symbol in symbols), failed
 
 
-def summary_of(verdict: Verdict) -> tuple[bool, int, set[str]]:
-    """The same, of one of evalkit's verdicts."""
+def summary_of(verdict: Verdict) -> Summary:
     failed = {name for name, category in verdict.declarations.items() if category != Category.FULL_SUCCESS}
     return verdict.passed, verdict.resource_count, failed
