@@ -32,7 +32,7 @@ def _entries(name: str, thing: object) -> Iterator[str]:
         return
     yield f"### `{name}({_arguments(thing)})`\n\n{_as_markdown(inspect.getdoc(thing) or '')}\n"
     if inspect.isclass(thing):
-        for method, function in vars(thing).items():
+        for method, function in sorted(vars(thing).items()):
             if inspect.isfunction(function) and not method.startswith("_") and "Args:" in (function.__doc__ or ""):
                 yield from _entries(f"{thing.__name__}.{method}", function)
 
