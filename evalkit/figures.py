@@ -3,8 +3,11 @@
 Markers differ wherever colours do, so a figure stays legible in grey. The plotting is in the notebooks.
 """
 
+import json
 import math
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from textwrap import fill
@@ -28,6 +31,7 @@ COLOURS = ("#e69f00", "#3d9bd1", "#5b2a86", "#009e73", "#555555", "#d55e00", "#c
 MARKERS = ("o", "s", "^", "D", "X", "v", "P", "p", "h")
 # A label that holds one of these words has that word's place in both lists. Any other is placed by its hash.
 FAMILIAR = ("haiku", "sonnet", "opus", "oracle", "none", "search")
+STUDY_VARIABLE = "EVALKIT_STUDY_MODELS"
 
 
 def use_style(*, scale: float = 1) -> None:
@@ -43,7 +47,8 @@ def use_style(*, scale: float = 1) -> None:
 def colours(models: Iterable[str]) -> dict[str, str]:
     """Return the colour of each model, for seaborn's `palette`.
 
-    A model has the same colour in every figure, unless another of these models claims it first.
+    A model has the same colour in every figure of a study file. Elsewhere it has too, unless another of these models
+    claims it first.
 
     Args:
         models: The labels of all the models in the figure, in any order. Repeats do no harm.
@@ -117,16 +122,39 @@ def save(figure: Figure, folder: PathLike, name: str) -> None:
         figure.savefig(Path(folder, f"{name}.pdf"), dpi=DPI, bbox_inches="tight", metadata=undated)
 
 
+@contextmanager
+def keeping_places_for(models: Iterable[str]) -> Iterator[None]:
+    """Have every figure, in this process and those that it starts, leave a colour and a marker for each of these."""
+    os.environ[STUDY_VARIABLE] = json.dumps(list(models))
+    try:
+        yield
+    finally:
+        del os.environ[STUDY_VARIABLE]
+
+
 def _assign_places(models: Iterable[str]) -> dict[str, int]:
-    """Return each model's place in COLOURS and MARKERS: its usual one or, if that is taken, the next that is free."""
+    """Return each model's place in COLOURS and MARKERS: its usual one or, if that is taken, the next that is free.
+
+    Of the labels that differ only in a note, the first has the model's place, and the others get what is left.
+    """
+    labels = sorted(set(models))
+    names = {*map(_without_note, [*labels, *json.loads(os.environ.get(STUDY_VARIABLE, "[]"))])}
+    of_names: dict[str, int] = {}
+    for wanted, name in sorted((_usual_place(name), name) for name in names):
+        of_names[name] = next(place for place in count(wanted) if place not in of_names.values())
     places: dict[str, int] = {}
-    for wanted, model in sorted((_usual_place(model), model) for model in set(models)):
-        places[model] = next(place for place in count(wanted) if place not in places.values())
+    for label in labels:
+        own = of_names[_without_note(label)]
+        taken = {*places.values(), *(place for place in of_names.values() if place != own)}
+        places[label] = next(place for place in count(own) if place not in taken)
     return places
 
 
-def _usual_place(model: str) -> int:
-    """Return the place that a label has by itself. A note in brackets, such as `keep_apart` adds, is ignored."""
-    name = model.partition(" (")[0]
+def _without_note(label: str) -> str:
+    """Drop a note in brackets, such as `keep_apart` adds."""
+    return label.partition(" (")[0]
+
+
+def _usual_place(name: str) -> int:
     familiar = (place for place, word in enumerate(FAMILIAR) if word in name.lower())
     return next(familiar, len(FAMILIAR) + crc32(name.encode()) % (len(MARKERS) - len(FAMILIAR)))

@@ -33,6 +33,7 @@ ESTIMATES = {
     "rate": "",
     "strict_rate": "strict_",
     "gap": "",
+    "share": "",
     "rescue_rate": "",
     "gain": "",
     "repair": "repair_",

@@ -9,12 +9,12 @@ from evalkit import jobs
 from evalkit.stats import (
     category_counts,
     cost_per_solved,
+    first_tries,
     outcomes,
     pass_at_k,
     pass_rates,
     relation_rates,
     stage_rates,
-    within_turns,
 )
 from evalkit.stats.samples import group_by, turn_limits
 
@@ -36,7 +36,7 @@ def rate_tables(verdicts: pd.DataFrame, by: Sequence[str]) -> Iterator[Block]:
         within = f"within {limits.max()} turns"
         if limits.nunique() > 1:
             verdicts, groups, within = verdicts.assign(turns=allowed), [*groups, "turns"], "within its turns"
-        views = {"first try": within_turns(verdicts, 1), within: verdicts}
+        views = {"first try": first_tries(verdicts), within: verdicts}
     groups = list(dict.fromkeys(groups))
     yield _pass_table(views, groups)
     if "turn" in groups:

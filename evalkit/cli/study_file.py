@@ -38,9 +38,12 @@ class Study(BaseModel):
         return self.every_grid | self.grids[grid] | dict(overrides)
 
 
-def read_study(file: Path) -> Study:
+def read_study(file: Path, budget: object = None) -> Study:
+    """Return the study, with this `budget`, if there is one, in place of its own."""
     try:
         study = Study.model_validate(yaml.safe_load(read_text(file)))
+        if budget is not None:
+            study = Study.model_validate(study.model_dump() | {"budget": budget})
     except yaml.YAMLError as error:
         raise InputError(f"{file} is not YAML: {' '.join(str(error).split())}.") from None
     except ValidationError as error:

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -41,9 +41,27 @@ class Grid:
         with self._arguments() as arguments:
             return make_plan(Settings(**arguments), Contents(self.folder))
 
-    def spent(self) -> float:
-        stored = Contents(self.folder)
-        return spent(stored, models_by_label(stored.parameters)) if stored.header else 0.0
+    def calls_left(self) -> int:
+        return int(self.estimate(None).table["calls"].sum())
+
+    def require_not_renamed(self, unlisted: Sequence[Path]) -> None:
+        """Refuse to begin a grid whose samples are already paid for, in the folder of one that is no longer listed."""
+        for folder in () if self.folder.exists() else unlisted:
+            there, is_same = Grid(self.name, self.parameters, folder), False
+            with suppress(InputError):  # It holds a different run.
+                has_same_turns = Run(folder).parameters.get("turns") == self.parameters["turns"]
+                is_same = has_same_turns and there.calls_left() < self.calls_left()
+            if is_same:
+                raise InputError(
+                    f"grid {self.name} would pay again for samples in {folder}, which the file no longer lists. "
+                    f"Rename that folder to {self.folder}. To draw afresh, move it out of {folder.parent}."
+                )
+
+    def require_budget_if_kept(self) -> None:
+        """A folder keeps its last budget, which would be only this grid's share of the study's."""
+        is_kept = Contents(self.folder).parameters.get("budget") and not self.parameters.get("budget")
+        if is_kept and self.calls_left():
+            raise InputError(f"grid {self.name} was begun under a budget, so the study needs a `budget` to go on.")
 
     def as_listed(self) -> Path:
         """Return a run folder with this grid's samples and no others. That is its own, unless the file has shrunk."""
@@ -69,6 +87,11 @@ class Grid:
             yield {"suite": None, "models": None} | settings | {"out": self.folder, "grader": grader}
         except InputError as error:
             raise InputError(f"grid {self.name}: {error}") from None
+
+
+def spent_in(folder: Path) -> float:
+    stored = Contents(folder)
+    return spent(stored, models_by_label(stored.parameters)) if stored.header else 0.0
 
 
 def mark_replaced(grids: Sequence[Grid], names: Sequence[str]) -> None:

@@ -1,8 +1,9 @@
 """Run a study file through papermill. Every grid is checked and priced before the first call, and resumes."""
 
+import json
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import chdir
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +12,19 @@ import papermill
 from evalkit.cli.execution import NotebookError, execute
 from evalkit.cli.report import report
 from evalkit.cli.study_file import Study, read_study
-from evalkit.cli.study_grid import Grid, mark_replaced
+from evalkit.cli.study_grid import Grid, mark_replaced, spent_in
 from evalkit.errors import InputError, counted, suggest
+from evalkit.figures import keeping_places_for
 from evalkit.files import BUNDLED
 from evalkit.notebook.paths import root_above
 from evalkit.notices import printable
+from evalkit.store.runs import Run
 
 GRID_NOTEBOOK = "02_grid"
 NEXT_TO_NOTHING = 1e-9
 """A budget must be above 0. Under this one, a grid makes only the calls that are free."""
+WRITTEN = ".written.json"
+"""In an analysis's folder, the files that its last execution wrote."""
 
 
 def run_study(
@@ -31,7 +36,8 @@ def run_study(
     key_free: bool,
     only_price: bool,
 ) -> None:
-    study, notebooks = read_study(file), _notebooks_for(file)
+    overrides = dict(overrides)
+    study, notebooks = read_study(file, overrides.pop("budget", None)), _notebooks_for(file)
     if key_free and study.key_free is None:
         raise InputError(f"{file} has no `key_free`, which says what stands in for its models.")
     overrides = {**(study.key_free or {} if key_free else {}), **overrides}
@@ -40,12 +46,19 @@ def run_study(
     with chdir(root_above(notebooks)):
         grids = [Grid(name, study.parameters_of(name, overrides), folder / name) for name in study.grids]
         mark_replaced(grids, replace)
+        unlisted = [path.parent for path in sorted(folder.glob("*/run.json")) if path.parent.name not in study.grids]
+        for grid in grids:
+            grid.require_not_renamed(unlisted)
+            if not study.budget:
+                grid.require_budget_if_kept()
         _price(grids, study.budget)
         for grid in grids:
             _require_parameters(f"grid {grid.name}", notebooks / f"{GRID_NOTEBOOK}.ipynb", grid.parameters)
         if not only_price:
-            _run_grids(grids, study.budget, notebooks)
-            _analyse(study, {grid.name: grid.as_listed() for grid in grids}, notebooks, folder)
+            _run_grids(grids, unlisted, study.budget, notebooks)
+            runs = {grid.name: grid.as_listed() for grid in grids}
+            with keeping_places_for(label for run in runs.values() for label in Run(run).parameters["models"]):
+                _analyse(study, runs, notebooks, folder)
 
 
 def _notebooks_for(file: Path) -> Path:
@@ -84,14 +97,24 @@ def _at_most(tables: list[Any]) -> str:
     return f"at most {calls} still to make, for {sum(table['cost'].sum() for table in tables):,.2f}."
 
 
-def _run_grids(grids: Sequence[Grid], budget: float | None, notebooks: Path) -> None:
+def _run_grids(grids: Sequence[Grid], unlisted: Sequence[Path], budget: float | None, notebooks: Path) -> None:
+    folders = [*(grid.folder for grid in grids), *unlisted]
     for grid in grids:
-        _say(f"\nGrid {grid.name}")
-        parameters = grid.parameters | {"out": str(grid.folder)}
+        parameters, share = grid.parameters | {"out": str(grid.folder)}, ""
         if budget:
-            left = max(budget - sum(other.spent() for other in grids if other is not grid), NEXT_TO_NOTHING)
+            elsewhere = sum(spent_in(folder) for folder in folders if folder != grid.folder)
+            left = max(budget - elsewhere, spent_in(grid.folder), NEXT_TO_NOTHING)
             parameters["budget"] = min(left, parameters.get("budget") or left)
-        execute(notebooks / f"{GRID_NOTEBOOK}.ipynb", grid.folder.with_name(f"{grid.name}.ipynb"), parameters)
+            share = f". The others have spent {elsewhere:.4g} of the study's budget of {budget:g}."
+        _say(f"\nGrid {grid.name}{share}")
+        files = notebooks / f"{GRID_NOTEBOOK}.ipynb", grid.folder.with_name(f"{grid.name}.ipynb")
+        try:
+            execute(*files, parameters)
+        except NotebookError:
+            if grid.calls_left():
+                raise
+            # It may have failed only for replacing samples that the file no longer lists. This makes no call.
+            execute(*files, parameters)
 
 
 def _analyse(study: Study, runs: Mapping[str, Path], notebooks: Path, folder: Path) -> None:
@@ -102,13 +125,32 @@ def _analyse(study: Study, runs: Mapping[str, Path], notebooks: Path, folder: Pa
         places = {"runs": [str(runs[grid]) for grid in analysis.runs], "out": str(folder / name)}
         parameters = (analysis.model_extra or {}) | places
         try:
-            execute(notebooks / f"{analysis.notebook}.ipynb", folder / f"{name}.ipynb", parameters)
+            with _replacing_outputs(folder / name):
+                execute(notebooks / f"{analysis.notebook}.ipynb", folder / f"{name}.ipynb", parameters)
         except NotebookError as error:
             failures.append(f"analysis {name}: {error}")
     report(list(runs.values()), ["model", "prompt"], html=folder / "report.html")
     _say(f"\nThe runs, tables, figures, executed notebooks and report.html are in {folder.resolve()}.")
     if failures:
         raise NotebookError("\n".join(failures))
+
+
+@contextmanager
+def _replacing_outputs(folder: Path) -> Iterator[None]:
+    """Remove what the analysis wrote last time, lest an outdated figure stay. Files of the user's own are kept."""
+    listing = folder / WRITTEN
+
+    def files() -> set[str]:
+        return {str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file() and path != listing}
+
+    for name in files().intersection(json.loads(listing.read_text()) if listing.exists() else ()):
+        (folder / name).unlink()
+    kept = files()
+    try:
+        yield
+    finally:
+        if folder.exists():
+            listing.write_text(json.dumps(sorted(files() - kept)))
 
 
 def _say(text: str) -> None:

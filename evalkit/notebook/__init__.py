@@ -3,9 +3,12 @@
 import ast
 import os
 import re
+import sys
+import warnings
 from collections.abc import Iterable
 from numbers import Real
 from pathlib import Path
+from typing import NoReturn
 
 import pandas as pd
 from IPython.core.getipython import get_ipython
@@ -26,6 +29,7 @@ __all__ = [
     "cautions",
     "check_parameters",
     "describe_tests",
+    "end_here",
     "keep_apart",
     "load_or_example",
     "load_runs",
@@ -45,6 +49,17 @@ def set_up() -> None:
     """Check the parameters, and work in the study's root, so that a path means the same however a notebook starts."""
     check_parameters()
     go_to_root()
+
+
+def end_here(why: str) -> NoReturn:
+    """End the notebook at this cell. papermill takes that for a success.
+
+    Args:
+        why: What to print.
+    """
+    print(why)
+    warnings.filterwarnings("ignore", "To exit")  # IPython's advice to a person at a prompt
+    sys.exit(0)
 
 
 def check_parameters() -> None:
@@ -129,8 +144,8 @@ def _folders_of(runs: PathLike | Iterable[PathLike], name: str) -> list[str]:
 def keep_apart(verdicts: pd.DataFrame, *, turns: bool = False) -> pd.DataFrame:
     """Return the verdicts with labels for what must not be pooled.
 
-    The new column `setting` names the suite, job and strip level. A model gets its run's name too, where two runs have
-    a task, model and prompt in common: they may hold the same replies, or differ in their limits.
+    The new column `setting` names the suite, job and strip level. A model gets its run's name too, where two runs would
+    share a task, label and prompt: they may hold the same replies, or differ in their limits.
 
     Args:
         verdicts: A table from `load_runs`.
@@ -138,13 +153,12 @@ def keep_apart(verdicts: pd.DataFrame, *, turns: bool = False) -> pd.DataFrame:
     """
     stripped = verdicts["strip"].map(lambda level: STRIP_WORDS.get(level, f", {level} stripped"))
     setting = verdicts["suite"] + " (" + verdicts["job"] + stripped + ")"
-    overlap = verdicts.groupby([setting, "task", "model", "prompt"])["run"].transform("nunique") > 1
-    twice = overlap.groupby([setting, verdicts["model"]]).transform("any")
+    allowed = turn_limits(verdicts) if turns and "turn" in verdicts else pd.Series(1, verdicts.index)
+    overlap = verdicts.groupby([setting, allowed, "task", "model", "prompt"])["run"].transform("nunique") > 1
+    twice = overlap.groupby([setting, allowed, verdicts["model"]]).transform("any")
     names = verdicts["run"].map(short_names(verdicts["run"].unique()))
     models = verdicts["model"].mask(twice, verdicts["model"] + " (" + names + ")")
-    if turns and "turn" in verdicts:
-        allowed = turn_limits(verdicts)
-        models = models.mask(allowed > 1, models + " (within " + allowed.astype(str) + " turns)")
+    models = models.mask(allowed > 1, models + " (within " + allowed.astype(str) + " turns)")
     return verdicts.assign(setting=setting, model=models)
 
 

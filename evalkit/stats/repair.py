@@ -80,7 +80,8 @@ def repair_curves(verdicts: pd.DataFrame, by: Sequence[str] = ARM, *, score: str
     disjoint sets of tries as `trials`, which errs on the wide side. `mean_calls` is what a strategy really spends.
 
     Args:
-        verdicts: As for `repair_samples`. Those of a one-turn run add to the tries of the same task, model and prompt.
+        verdicts: As for `repair_samples`. Those of a one-turn run add to the tries of the same task, model and prompt,
+            unless they are the same draws: with the same seed, or from a copy of the run.
         by: As for `repair_samples`.
         score: As for `repair_samples`.
     """
@@ -89,10 +90,19 @@ def repair_curves(verdicts: pd.DataFrame, by: Sequence[str] = ARM, *, score: str
     names, points = group_columns(turns, by), []
     for labels, rows in group_by(repaired, names):
         more = turns[turns["limit"] == 1].merge(rows[cell].drop_duplicates())
-        tries = pd.concat([rows[rows["turn"] == 0], more])
+        tries = _distinct_draws(pd.concat([rows[rows["turn"] == 0], more], ignore_index=True), cell)
         arm = dict(zip(names, labels, strict=True))
         points += [arm | point for point in _points(repair_samples(rows, by, score=score), tries)]
     return pd.DataFrame(points, columns=[*names, "calls", "strategy", "rate", "low", "high", "trials", "mean_calls"])
+
+
+def _distinct_draws(tries: pd.DataFrame, cell: list[str]) -> pd.DataFrame:
+    """Count a draw once. A run is taken for a copy if it agrees with earlier ones on every sample that they share."""
+    known = tries.reindex(columns=[*cell, "sample", "run", "seed", "category", "resource_count", "output_tokens"])
+    has_used_seed = known["seed"].notna() & known.duplicated([*cell, "seed"])
+    is_shared, agrees = known.duplicated([*cell, "sample"]), known.drop(columns=["run", "seed"]).duplicated()
+    is_in_copy = (is_shared == agrees).groupby(known["run"], dropna=False).transform("all")
+    return tries[~has_used_seed & ~(is_shared & is_in_copy)]
 
 
 def _points(samples: pd.DataFrame, tries: pd.DataFrame) -> Iterator[dict[str, Any]]:

@@ -70,6 +70,16 @@ def within_turns(verdicts: pd.DataFrame, turns: int) -> pd.DataFrame:
     return kept.assign(unfinished=kept["unfinished"] & (kept["turn"] + 1 < turns)) if "unfinished" in kept else kept
 
 
+def first_tries(verdicts: pd.DataFrame) -> pd.DataFrame:
+    """Return the verdicts on replies that had seen no diagnostics. An agent has none, since its one turn is its last.
+
+    Args:
+        verdicts: A table of verdicts, as `load_verdicts` returns.
+    """
+    first = within_turns(verdicts, 1) if "turn" in verdicts else verdicts
+    return first[~first["is_agent"]] if "is_agent" in first else first
+
+
 def turn_limits(verdicts: pd.DataFrame) -> pd.Series:
     """Return the turns that each row's sample was allowed. If its run does not say, that is its model's most."""
     runs = columns_in(verdicts, "run", "model")

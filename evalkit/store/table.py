@@ -49,6 +49,8 @@ def verdict_table(folder: Path, header: Header, tasks: dict[str, Task]) -> pd.Da
     about = {name: _about_task(task) | {"run": str(folder)} for name, task in tasks.items()}
     proving = _costs_of_prover(folder, parameters)
     columns = COLUMNS | _job_columns(parameters["job"])
+    if any(model.get("seed") is not None for model in parameters.get("models", {}).values()):
+        columns["seed"] = "Int64"
     names = [*columns, *OCCASIONAL]
     rows: dict[Key, list[Any]] = {}
     for row in reading.read_verdicts(folder):
@@ -86,6 +88,7 @@ def _worked_out(row: VerdictRow, parameters: Parameters, proving: list[float | N
         "cost": total_of([cost(model, row), *proving]),
         "steps": row.get("steps", 0 if row["category"] == Category.GENERATION_ERROR and "is_agent" not in row else 1),
         "turns": turns,
+        "seed": None if model.get("seed") is None else model["seed"] + row["sample"],
         "cut_off": is_truncated(row.get("stop_reason")),
         "unfinished": row["turn"] + 1 < (turns or 0) and not ends_repair(row, strict=parameters.get("strict", False)),
     } | {f"{part}_category": stage["category"] for part, stage in row.get("stages", {}).items()}

@@ -96,3 +96,40 @@ def test_replace_reaches_the_grids_that_have_the_name(study, server):
     assert "--replace openai:m" in study(grids=grids)[1]
     assert 'Did you mean "openai:m"?' in study("--replace", "openai:n", grids=grids)[1]
     assert (study("--replace", "openai:m", grids=grids)[0], len(server.calls)) == (0, 4)
+
+
+def test_replacing_what_a_dropped_model_answered_does_not_fail_the_study(study, server):
+    assert study(grids={"a": {"k": 3}})[0] == 0
+    warmer = {"a": {"k": 1, "models": [MODEL | {"temperature": 0.5}]}}
+    status, errors = study("--replace", "openai:m", grids=warmer)
+    assert (status, len(server.calls)) == (0, 4), errors
+
+
+def test_a_renamed_grid_is_not_paid_for_again(study, server, tmp_path):
+    assert study(grids={"a": {}})[0] == 0
+    status, errors = study(grids={"b": {}})
+    assert (status, len(server.calls), "Rename that folder to runs/s/b" in errors) == (2, 2, True)
+    (tmp_path / "runs/s/a").rename(tmp_path / "runs/s/b")
+    assert (study(grids={"b": {}})[0], len(server.calls)) == (0, 2)
+
+
+def test_what_a_dropped_grid_spent_still_counts(study, server):
+    assert study(budget=1.6, grids={"a": {}})[0] == 0
+    status, errors = study(budget=1.6, grids={"b": {"problems": ["p3_linear_search"]}})
+    assert (status, len(server.calls), "spent 1 of the study's budget of 1.6" in errors) == (1, 3, True)
+
+
+def test_a_budget_is_raised_on_the_command_line_and_not_lost_by_leaving_it_out(study, server):
+    assert study(budget=0.6, grids={"a": {}})[0] == 1
+    assert "the study needs a `budget`" in study(grids={"a": {}})[1]
+    assert "budget: Input should be" in study("--set", "budget=lots", budget=0.6, grids={"a": {}})[1]
+    assert (study("--set", "budget=1.1", budget=0.6, grids={"a": {}})[0], len(server.calls)) == (0, 2)
+
+
+def test_an_analysis_leaves_no_outdated_figure_and_keeps_the_users_files(study, tmp_path):
+    grids, folder = {"a": {}, "b": {"strip": "nothing"}}, tmp_path / "runs/s/x"
+    assert study(grids=grids, analyses={"x": {"notebook": "03_comparison", "runs": ["a", "b"]}})[0] == 0
+    assert len(list(folder.glob("*.png"))) == 2
+    (folder / "notes.md").write_text("Mine.")
+    assert study(grids=grids, analyses={"x": {"notebook": "03_comparison", "runs": ["a"]}})[0] == 0
+    assert ([path.name for path in folder.glob("*.png")], (folder / "notes.md").exists()) == (["pass_rates.png"], True)

@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 from cells import analyse
 from conftest import ROOT
+from loopback import Answer
 
 import evalkit
-from evalkit import InputError, jobs, notebook
+from evalkit import InputError, jobs, notebook, stats
 from evalkit.verdict import RELATIONS
 from scripts.refresh_notebooks import chosen
 
@@ -90,7 +91,7 @@ def test_jobs_strip_levels_and_repeated_runs_stay_apart(simulated, capsys):
     proof, whole, both = re.split(r"(?m)^s \(", capsys.readouterr().out)[1:]
     assert "Separable: a (within 2 turns) beats b (within 2 turns): wins 8 and loses 0 of 8 tasks on 40" in proof
     assert "The runs differ in turns" in whole
-    assert "Not separable: a (again) and a (whole) (within 2 turns)" in whole
+    assert "Not separable: a and a (within 2 turns)" in whole
     assert "Not separable: a (within 2 turns) and b (within 2 turns): wins 0 and loses 0 of 8" in both
     assert "with 40 undecided counted against the gap" in both
     assert "beats" not in whole + both
@@ -162,6 +163,61 @@ def test_repair_says_so_when_there_is_none(simulated, capsys):
     analyse("05_repair", runs=[simulated("once", {"m": ["+ -"]}, turns=1), simulated("none", {"none": ["-"]})])
     analyse("05_repair", runs=["none"])
     assert capsys.readouterr().out.count("There is no repair to measure") == 2
+
+
+def test_cost_says_so_when_there_are_only_baselines(simulated, capsys):
+    analyse("13_cost", runs=[simulated("free", {"oracle": ["+"], "none": ["-"]}, turns=1)])
+    assert "only baselines" in capsys.readouterr().out
+
+
+def test_cost_names_each_method_of_a_model_once(simulated):
+    runs = [simulated("once", {"m": ["+ -", "- +"]}, turns=1), simulated("repair", {"m": ["-+ +", "-- -+"]})]
+    assert list(analyse("13_cost", runs=runs, axis="calls")["named"]) == ["m (one try)", "m (resampling)", "m (repair)"]
+    labels = notebook.load_or_example(runs)["model"]
+    assert set(labels) == {"m", "m (within 2 turns)"}
+
+
+@pytest.mark.parametrize(
+    ("other", "tries"), [("+ -", 2), ("- +", 4), ("+ - +", 3)], ids=["copy", "fresh", "longer copy"]
+)
+def test_the_control_counts_a_copy_of_its_run_once(simulated, other, tries):
+    runs = [simulated("once", {"m": [other]}, turns=1), simulated("repair", {"m": ["+ -+"]})]
+    curves = analyse("05_repair", runs=runs)["curves"]
+    assert curves.query("strategy == 'resampling'")["trials"].iloc[0] == tries
+
+
+@pytest.mark.parametrize(("seeds", "tries"), [((0, 0), 2), ((0, 1), 3), ((0, 7), 4)])
+def test_the_control_counts_a_seed_once(tmp_path, grader, core, server, seeds, tries):
+    # The two runs get other replies, so only their seeds can show a draw to be the same.
+    server.respond = lambda _: Answer(core["p2_max"].text if (tmp_path / "2").exists() else "No idea.")
+    runs = [
+        evalkit.run(
+            "core",
+            [evalkit.Model("openai:m", seed=seed)],
+            problems=["p2_max"],
+            k=2,
+            turns=turns,
+            out=tmp_path / str(turns),
+            grader=grader,
+        )
+        for turns, seed in enumerate(seeds, 1)
+    ]
+    curves = stats.repair_curves(evalkit.load_verdicts(*runs))
+    assert curves.query("strategy == 'resampling'")["trials"].iloc[0] == tries
+
+
+@pytest.mark.parametrize("with_chat", [True, False])
+def test_an_agents_final_program_is_not_its_first_try(tmp_path, grader, core, cli, with_chat):
+    def agent(_, verify):
+        verify("No idea.")
+        return core["p2_max"].source
+
+    models = [evalkit.Model(agent, "agent"), *[evalkit.Model(lambda _: "No idea.", "chat")] * with_chat]
+    run = evalkit.run("core", models, problems=["p2_max"], turns=2, out=tmp_path / "run", grader=grader)
+    rates = analyse("03_comparison", runs=[run.folder], out=tmp_path)["rates"]
+    assert rates["first_try"].isna().tolist() == [True] + [False] * with_chat
+    status, text, _ = cli("report", run.folder)
+    assert (status, re.search(r"agent +base +1 +- +1/1", text) is not None) == (0, True), text
 
 
 @pytest.mark.parametrize(("suite", "units"), [("dafnybench", [1]), ("other", [])])
