@@ -27,7 +27,7 @@ __all__ = ["colours", "markers", "panels", "publish", "save", "use_style"]
 DPI = 300
 CAPTION_LETTERS_AN_INCH = 14
 # The two lengths have no common factor, so a pair of colour and marker comes round only after 90 models.
-COLOURS = ("#e69f00", "#3d9bd1", "#5b2a86", "#009e73", "#555555", "#d55e00", "#cc79a7", "#004c7a", "#8c6d31", "#9a9a00")
+COLOURS = ("#e69f00", "#3d9bd1", "#5b2a86", "#009e73", "#555555", "#d55e00", "#cc79a7", "#004c7a", "#8c6d31", "#c2185b")
 MARKERS = ("o", "s", "^", "D", "X", "v", "P", "p", "h")
 # A label that holds one of these words has that word's place in both lists. Any other is placed by its hash.
 FAMILIAR = ("haiku", "sonnet", "opus", "oracle", "none", "search")
