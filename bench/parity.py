@@ -57,8 +57,8 @@ def verify_warm(suite: Path, names: list[str], workers: int) -> Warm:
     return Warm(asked=grade(""), reused=grade("\nlemma Added'() {}"))
 
 
-def compare(title: str, expected: dict[str, Summary], found: dict[str, Summary]) -> tuple[int, int]:
-    """Print the differences. Return how many differ in their outcomes, and how many in any way."""
+def compare(title: str, expected: dict[str, Summary], found: dict[str, Summary]) -> int:
+    """Print the differences. Return how many differ in their outcomes."""
     names = sorted(expected.keys() & found.keys())
     different = [name for name in names if expected[name] != found[name]]
     outcomes = [name for name in different if expected[name][::2] != found[name][::2]]
@@ -66,7 +66,7 @@ def compare(title: str, expected: dict[str, Summary], found: dict[str, Summary])
     print(f"and {len(names) - len(different)} the same count too. {len(expected) - len(names)} met the backstop.")
     for name in different:
         print(f"  {name}: {expected[name]}, then {found[name]}")
-    return len(outcomes), len(different)
+    return len(outcomes)
 
 
 def main() -> int:
@@ -83,10 +83,10 @@ def main() -> int:
     corrected = verify_warm(suite, names, options.workers)
 
     # A count alone may differ here, since cold Dafny does not always agree with itself.
-    changed_by_speed, _ = compare("Cold, then warm without the corrections", baseline, uncorrected.asked)
-    _, changed_by_reuse = compare("Asked, then reused", corrected.asked, corrected.reused)
+    changed_by_speed = compare("Cold, then warm without the corrections", baseline, uncorrected.asked)
+    compare("Asked, then reused", corrected.asked, corrected.reused)
     compare("Without the corrections, then with them", uncorrected.asked, corrected.asked)
-    return bool(changed_by_speed or changed_by_reuse)
+    return bool(changed_by_speed or any(corrected.reused.get(name) != one for name, one in corrected.asked.items()))
 
 
 if __name__ == "__main__":

@@ -6,8 +6,7 @@ Markers differ wherever colours do, so a figure stays legible in grey. The plott
 import json
 import math
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from itertools import count
 from pathlib import Path
 from textwrap import fill
@@ -32,6 +31,7 @@ MARKERS = ("o", "s", "^", "D", "X", "v", "P", "p", "h")
 # A label that holds one of these words has that word's place in both lists. Any other is placed by its hash.
 FAMILIAR = ("haiku", "sonnet", "opus", "oracle", "none", "search")
 STUDY_VARIABLE = "EVALKIT_STUDY_MODELS"
+"""A study lists its models in this, as JSON, so that each figure leaves a colour and a marker for all of them."""
 
 
 def use_style(*, scale: float = 1) -> None:
@@ -120,16 +120,6 @@ def save(figure: Figure, folder: PathLike, name: str) -> None:
     with rc_context({"pdf.fonttype": 42}):
         undated = dict.fromkeys(("Creator", "Producer", "CreationDate"))
         figure.savefig(Path(folder, f"{name}.pdf"), dpi=DPI, bbox_inches="tight", metadata=undated)
-
-
-@contextmanager
-def keeping_places_for(models: Iterable[str]) -> Iterator[None]:
-    """Have every figure, in this process and those that it starts, leave a colour and a marker for each of these."""
-    os.environ[STUDY_VARIABLE] = json.dumps(list(models))
-    try:
-        yield
-    finally:
-        del os.environ[STUDY_VARIABLE]
 
 
 def _assign_places(models: Iterable[str]) -> dict[str, int]:

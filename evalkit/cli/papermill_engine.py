@@ -54,12 +54,12 @@ class Engine(NBClientEngine):  # type: ignore[misc]
             options.setdefault("extra_arguments", ["--IPKernelApp.log_level=CRITICAL"])
         # After `--cwd`, a relative path may no longer lead to the notebook, and then that folder counts.
         notebook = Path(str(nb.metadata.papermill.get("input_path"))).absolute()
-        with _variable(NOTEBOOK_VARIABLE, str(notebook) if notebook.is_file() else ""), _relaying_notices():
+        with kernel_variable(NOTEBOOK_VARIABLE, str(notebook) if notebook.is_file() else ""), _relaying_notices():
             return super().execute_notebook(nb, kernel_name, **options)
 
 
 @contextmanager
-def _variable(name: str, value: str) -> Iterator[None]:
+def kernel_variable(name: str, value: str) -> Iterator[None]:
     """Set a variable for the kernel that is started meanwhile."""
     os.environ[name] = value
     try:
@@ -80,7 +80,10 @@ def _relaying_notices() -> Iterator[None]:
             if text := lines.read():
                 tqdm.write(text, file=sys.stderr, end="")
 
-    with NamedTemporaryFile("r", encoding="utf-8", errors="replace") as lines, _variable(TERMINAL_VARIABLE, lines.name):
+    with (
+        NamedTemporaryFile("r", encoding="utf-8", errors="replace") as lines,
+        kernel_variable(TERMINAL_VARIABLE, lines.name),
+    ):
         thread = threading.Thread(target=relay, args=[lines], daemon=True)
         thread.start()
         try:

@@ -10,11 +10,12 @@ from typing import Any
 import papermill
 
 from evalkit.cli.execution import NotebookError, execute
+from evalkit.cli.papermill_engine import kernel_variable
 from evalkit.cli.report import report
 from evalkit.cli.study_file import Study, read_study
 from evalkit.cli.study_grid import Grid, mark_replaced, spent_in
 from evalkit.errors import InputError, counted, suggest
-from evalkit.figures import keeping_places_for
+from evalkit.figures import STUDY_VARIABLE
 from evalkit.files import BUNDLED
 from evalkit.notebook.paths import root_above
 from evalkit.notices import printable
@@ -23,8 +24,8 @@ from evalkit.store.runs import Run
 GRID_NOTEBOOK = "02_grid"
 NEXT_TO_NOTHING = 1e-9
 """A budget must be above 0. Under this one, a grid makes only the calls that are free."""
-WRITTEN = ".written.json"
-"""In an analysis's folder, the files that its last execution wrote."""
+WRITTEN = ".written"
+"""In an analysis's folder, the files that its last execution wrote, one to a line."""
 
 
 def run_study(
@@ -57,7 +58,8 @@ def run_study(
         if not only_price:
             _run_grids(grids, unlisted, study.budget, notebooks)
             runs = {grid.name: grid.as_listed() for grid in grids}
-            with keeping_places_for(label for run in runs.values() for label in Run(run).parameters["models"]):
+            labels = [label for run in runs.values() for label in Run(run).parameters["models"]]
+            with kernel_variable(STUDY_VARIABLE, json.dumps(labels)):
                 _analyse(study, runs, notebooks, folder)
 
 
@@ -143,14 +145,14 @@ def _replacing_outputs(folder: Path) -> Iterator[None]:
     def files() -> set[str]:
         return {str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file() and path != listing}
 
-    for name in files().intersection(json.loads(listing.read_text()) if listing.exists() else ()):
+    for name in files().intersection(listing.read_text().splitlines() if listing.exists() else ()):
         (folder / name).unlink()
     kept = files()
     try:
         yield
     finally:
         if folder.exists():
-            listing.write_text(json.dumps(sorted(files() - kept)))
+            listing.write_text("\n".join(sorted(files() - kept)))
 
 
 def _say(text: str) -> None:

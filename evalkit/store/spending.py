@@ -40,7 +40,7 @@ def spent(stored: Contents, models: Mapping[str, Description]) -> float:
         most_cost(models.get(caller_of(call), {}), call, stored.history.most_tokens(call)) for call in unanswered
     )
     answered: set[Any] = set()
-    for part in (stored, *(Contents(path.parent) for path in stored.folder.glob(f"{REPLACED}/[0-9]*/run.json"))):
+    for part in (stored, *map(Contents, _replaced_in(stored.folder))):
         priced = models if part is stored else _at_current_prices(models_by_label(part.parameters), models)
         stepwise = set()
         for step in read_steps(part.folder):
@@ -55,7 +55,7 @@ def spent(stored: Contents, models: Mapping[str, Description]) -> float:
 
 def cost_of_lost_calls(folder: Path, models: Mapping[str, Description]) -> float:
     """Return the most that was paid for calls that brought no reply."""
-    folders = [folder, *(path.parent for path in folder.glob(f"{REPLACED}/[0-9]*/run.json"))]
+    folders = [folder, *_replaced_in(folder)]
     answered: set[Any] = {row.get("call") for one in folders for row in chain(read_replies(one), read_steps(one))}
     return sum(_costs_of_lost_calls(folder, answered, models))
 
@@ -63,6 +63,10 @@ def cost_of_lost_calls(folder: Path, models: Mapping[str, Description]) -> float
 def caller_of(call: Call) -> str:
     """Return the label of the model that a call goes to."""
     return call.get("prover", call["model"])
+
+
+def _replaced_in(folder: Path) -> Iterator[Path]:
+    return (path.parent for path in folder.glob(f"{REPLACED}/[0-9]*/run.json"))
 
 
 def _costs_of_lost_calls(folder: Path, answered: set[str | None], models: Mapping[str, Description]) -> Iterator[float]:

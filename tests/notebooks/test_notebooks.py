@@ -213,9 +213,9 @@ def test_scripts_answer_bad_input_with_one_message(command, message):
     assert message in done.stderr
 
 
-def test_in_a_study_a_model_has_one_colour_whatever_else_a_figure_shows():
+def test_in_a_study_a_model_has_one_colour_whatever_else_a_figure_shows(monkeypatch):
     models = ["steady", "mock", "third", "fourth"]
-    with figures.keeping_places_for(models):
-        alone = {model: figures.colours([model])[model] for model in models}
-        among_notes = figures.colours([*models, *(f"{model} (within 3 turns)" for model in models)])
+    monkeypatch.setenv(figures.STUDY_VARIABLE, json.dumps(models))
+    alone = {model: figures.colours([model])[model] for model in models}
+    among_notes = figures.colours([*models, *(f"{model} (within 3 turns)" for model in models)])
     assert (len(set(alone.values())), alone.items() <= among_notes.items()) == (4, True)
