@@ -4,7 +4,8 @@ import logging
 import os
 import re
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 TERMINAL_VARIABLE = "EVALKIT_TERMINAL"
@@ -25,6 +26,17 @@ def tell(message: str) -> None:
     with tqdm.external_write_mode(file=sys.stderr):
         logging.getLogger("evalkit").warning(printable(message))
     tell_terminal(message)
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """Log nothing, while something that has been told of already is worked out again."""
+    logger = logging.getLogger("evalkit")
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = was_disabled
 
 
 def tell_terminal(message: str) -> None:

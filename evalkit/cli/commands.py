@@ -87,6 +87,7 @@ def study(options: Namespace) -> int:
             replace=options.replace,
             key_free=options.key_free,
             only_price=options.dry_run,
+            pay_again=options.pay_again,
         )
     except NotebookError as error:
         print(printable(f"evalkit: {error}"), file=sys.stderr)

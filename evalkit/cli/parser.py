@@ -62,6 +62,7 @@ def parser() -> Parser:
     study.add_argument("--key-free", action="store_true", help="run the file's variant that needs no key")
     study.add_argument("--set", nargs="+", default=[], metavar="NAME=VALUE", help="parameters for every grid, in YAML")
     study.add_argument("--replace", nargs="+", default=[], metavar="NAME", help="changed tasks, prompts or models")
+    study.add_argument("--pay-again", action="store_true", help="draw afresh what is stored under a name now unlisted")
     study.add_argument("--out", metavar="DIR", help="default: the file's")
 
     rescore = command("rescore", "grade replies that already exist")

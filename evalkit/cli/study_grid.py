@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from evalkit.grid.choices import WHOLE_SUITE, make_plan
 from evalkit.grid.dry_run import Estimate, dry_run
 from evalkit.grid.plan import Plan
 from evalkit.grid.settings import Settings, require_known
-from evalkit.notices import tell
+from evalkit.notices import silenced, tell
 from evalkit.store.contents import Contents
 from evalkit.store.excerpt import write_excerpt
 from evalkit.store.rows import models_by_label
@@ -42,20 +42,8 @@ class Grid:
             return make_plan(Settings(**arguments), Contents(self.folder))
 
     def calls_left(self) -> int:
-        return int(self.estimate(None).table["calls"].sum())
-
-    def require_not_renamed(self, unlisted: Sequence[Path]) -> None:
-        """Refuse to begin a grid whose samples are already paid for, in the folder of one that is no longer listed."""
-        for folder in () if self.folder.exists() else unlisted:
-            there, is_same = Grid(self.name, self.parameters, folder), False
-            with suppress(InputError):  # It holds a different run.
-                has_same_turns = Run(folder).parameters.get("turns") == self.parameters["turns"]
-                is_same = has_same_turns and there.calls_left() < self.calls_left()
-            if is_same:
-                raise InputError(
-                    f"grid {self.name} would pay again for samples in {folder}, which the file no longer lists. "
-                    f"Rename that folder to {self.folder}. To draw afresh, move it out of {folder.parent}."
-                )
+        with silenced():
+            return int(self.estimate(None).table["calls"].sum())
 
     def require_budget_if_kept(self) -> None:
         """A folder keeps its last budget, which would be only this grid's share of the study's."""

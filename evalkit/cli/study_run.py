@@ -1,9 +1,10 @@
 """Run a study file through papermill. Every grid is checked and priced before the first call, and resumes."""
 
 import json
+import shutil
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import chdir, contextmanager
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,9 @@ from evalkit.cli.execution import NotebookError, execute
 from evalkit.cli.papermill_engine import kernel_variable
 from evalkit.cli.report import report
 from evalkit.cli.study_file import Study, read_study
-from evalkit.cli.study_grid import Grid, mark_replaced, spent_in
+from evalkit.cli.study_grid import EXCERPTS, Grid, mark_replaced, spent_in
+from evalkit.cli.study_orphans import require_not_paid_for
+from evalkit.cli.study_outputs import remove_dropped_analyses, replacing_outputs
 from evalkit.errors import InputError, counted, suggest
 from evalkit.figures import STUDY_VARIABLE
 from evalkit.files import BUNDLED
@@ -22,10 +25,9 @@ from evalkit.notices import printable
 from evalkit.store.runs import Run
 
 GRID_NOTEBOOK = "02_grid"
+PAGE = "report.html"
 NEXT_TO_NOTHING = 1e-9
 """A budget must be above 0. Under this one, a grid makes only the calls that are free."""
-WRITTEN = ".written"
-"""In an analysis's folder, the files that its last execution wrote, one to a line."""
 
 
 def run_study(
@@ -36,6 +38,7 @@ def run_study(
     replace: Sequence[str],
     key_free: bool,
     only_price: bool,
+    pay_again: bool,
 ) -> None:
     overrides = dict(overrides)
     study, notebooks = read_study(file, overrides.pop("budget", None)), _notebooks_for(file)
@@ -48,15 +51,16 @@ def run_study(
         grids = [Grid(name, study.parameters_of(name, overrides), folder / name) for name in study.grids]
         mark_replaced(grids, replace)
         unlisted = [path.parent for path in sorted(folder.glob("*/run.json")) if path.parent.name not in study.grids]
-        for grid in grids:
-            grid.require_not_renamed(unlisted)
-            if not study.budget:
-                grid.require_budget_if_kept()
+        if folder.exists() and not pay_again:
+            require_not_paid_for(grids, unlisted)
+        for grid in () if study.budget else grids:
+            grid.require_budget_if_kept()
         _price(grids, study.budget)
         for grid in grids:
             _require_parameters(f"grid {grid.name}", notebooks / f"{GRID_NOTEBOOK}.ipynb", grid.parameters)
         if not only_price:
             _run_grids(grids, unlisted, study.budget, notebooks)
+            shutil.rmtree(folder / EXCERPTS, ignore_errors=True)
             runs = {grid.name: grid.as_listed() for grid in grids}
             labels = [label for run in runs.values() for label in Run(run).parameters["models"]]
             with kernel_variable(STUDY_VARIABLE, json.dumps(labels)):
@@ -112,47 +116,32 @@ def _run_grids(grids: Sequence[Grid], unlisted: Sequence[Path], budget: float | 
         files = notebooks / f"{GRID_NOTEBOOK}.ipynb", grid.folder.with_name(f"{grid.name}.ipynb")
         try:
             execute(*files, parameters)
-        except NotebookError:
+        except NotebookError as error:
             if grid.calls_left():
-                raise
+                is_outdated = grid.folder.with_name(PAGE).exists()
+                outdated = f"\nThe analyses and {PAGE} were not made again: they show the study as it was before."
+                raise NotebookError(f"{error}{outdated if is_outdated else ''}") from None
             # It may have failed only for replacing samples that the file no longer lists. This makes no call.
-            execute(*files, parameters)
+            execute(*files, parameters | {"replace": []})
 
 
 def _analyse(study: Study, runs: Mapping[str, Path], notebooks: Path, folder: Path) -> None:
     """Run every analysis, even if one fails, and write the page."""
+    remove_dropped_analyses(study, folder)
     failures = []
     for name, analysis in study.analyses.items():
         _say(f"\nAnalysis {name}")
         places = {"runs": [str(runs[grid]) for grid in analysis.runs], "out": str(folder / name)}
         parameters = (analysis.model_extra or {}) | places
         try:
-            with _replacing_outputs(folder / name):
+            with replacing_outputs(folder / name):
                 execute(notebooks / f"{analysis.notebook}.ipynb", folder / f"{name}.ipynb", parameters)
         except NotebookError as error:
             failures.append(f"analysis {name}: {error}")
-    report(list(runs.values()), ["model", "prompt"], html=folder / "report.html")
-    _say(f"\nThe runs, tables, figures, executed notebooks and report.html are in {folder.resolve()}.")
+    report(list(runs.values()), ["model", "prompt"], html=folder / PAGE)
+    _say(f"\nThe runs, tables, figures, executed notebooks and {PAGE} are in {folder.resolve()}.")
     if failures:
         raise NotebookError("\n".join(failures))
-
-
-@contextmanager
-def _replacing_outputs(folder: Path) -> Iterator[None]:
-    """Remove what the analysis wrote last time, lest an outdated figure stay. Files of the user's own are kept."""
-    listing = folder / WRITTEN
-
-    def files() -> set[str]:
-        return {str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file() and path != listing}
-
-    for name in files().intersection(listing.read_text().splitlines() if listing.exists() else ()):
-        (folder / name).unlink()
-    kept = files()
-    try:
-        yield
-    finally:
-        if folder.exists():
-            listing.write_text("\n".join(sorted(files() - kept)))
 
 
 def _say(text: str) -> None:

@@ -59,7 +59,9 @@ def test_a_dry_run_totals_the_grids(study, server):
 def test_the_budget_is_for_all_the_grids(study, server):
     status, errors = study(budget=1.6)
     assert (status, len(server.calls), "Stopped by the budget" in errors) == (1, 3, True)
+    assert "were not made again" not in errors
     assert (study(budget=2.1)[0], len(server.calls)) == (0, 4)
+    assert "report.html were not made again" in study("--set", "k=3", budget=2.1)[1]
 
 
 def test_an_analysis_that_fails_does_not_stop_the_others(study, tmp_path):
@@ -103,14 +105,25 @@ def test_replacing_what_a_dropped_model_answered_does_not_fail_the_study(study, 
     warmer = {"a": {"k": 1, "models": [MODEL | {"temperature": 0.5}]}}
     status, errors = study("--replace", "openai:m", grids=warmer)
     assert (status, len(server.calls)) == (0, 4), errors
+    assert "their replies stay" not in errors
 
 
-def test_a_renamed_grid_is_not_paid_for_again(study, server, tmp_path):
+def test_what_is_renamed_or_moved_is_not_paid_for_again(study, server, tmp_path):
     assert study(grids={"a": {}})[0] == 0
-    status, errors = study(grids={"b": {}})
-    assert (status, len(server.calls), "Rename that folder to runs/s/b" in errors) == (2, 2, True)
+    for grids, advice in [
+        ({"b": {}}, "Rename that folder to runs/s/b."),
+        ({"b": {"turns": 3}}, "Rename that folder to runs/s/b."),
+        ({"a": {"models": ["none"]}, "b": {}}, "List them there"),
+        ({"a": {"models": [MODEL | {"label": "new"}]}}, 'runs/s/a has the model "openai:m"'),
+    ]:
+        status, errors = study(grids=grids)
+        assert (status, len(server.calls), advice in errors) == (2, 2, True), errors
+    for grids in ({"a": {}, "b": {}}, {"b": {"models": [MODEL | {"temperature": 0.5}]}}, {"b": {"strip": "nothing"}}):
+        assert study("--dry-run", grids=grids)[0] == 0
     (tmp_path / "runs/s/a").rename(tmp_path / "runs/s/b")
     assert (study(grids={"b": {}})[0], len(server.calls)) == (0, 2)
+    assert (study("--pay-again", grids={"c": {}})[0], len(server.calls)) == (0, 4)
+    assert study("--dry-run", grids={"c": {}})[0] == 0
 
 
 def test_what_a_dropped_grid_spent_still_counts(study, server):
@@ -133,3 +146,13 @@ def test_an_analysis_leaves_no_outdated_figure_and_keeps_the_users_files(study, 
     (folder / "notes.md").write_text("Mine.")
     assert study(grids=grids, analyses={"x": {"notebook": "03_comparison", "runs": ["a"]}})[0] == 0
     assert ([path.name for path in folder.glob("*.png")], (folder / "notes.md").exists()) == (["pass_rates.png"], True)
+
+
+def test_a_dropped_analysis_and_an_outdated_excerpt_are_removed(study, tmp_path):
+    analysis, folder = {"notebook": "13_cost", "runs": ["a"]}, tmp_path / "runs/s"
+    assert study(grids={"a": {}})[0] == study(grids={"a": {"k": 1}}, analyses={"x": analysis, "y": analysis})[0] == 0
+    (folder / "y/notes.md").write_text("Mine.")
+    assert {"as.listed", "x", "x.ipynb"} < {path.name for path in folder.iterdir()}
+    assert study(grids={"a": {}})[0] == 0
+    assert {path.name for path in folder.iterdir()} == {"a", "a.ipynb", "report.html", "y"}
+    assert [path.name for path in (folder / "y").rglob("*.*")] == ["notes.md"]
