@@ -79,3 +79,14 @@ def test_a_table_for_a_paper_has_amounts_with_intervals_and_is_not_written_empty
     ]
     tables.save(table[:0], tmp_path, "t", columns=["ratio"])
     assert [path.name for path in tmp_path.glob("t.*")] == ["t.csv"]
+
+
+def test_a_wide_table_for_a_paper_has_its_settings_as_titles_and_its_lines_broken(tmp_path):
+    labels = {"setting": ["s (proof)", "s (proof)", "s_2"], "ahead": "claude-opus-4-5 (within 3 turns)"}
+    numbers = {"se": [1.0, float("inf"), -float("inf")], "gap": 0.1, "low": -0.2, "high": 0.3}
+    table = pd.DataFrame(labels | {"behind": "gpt-4 (within 3 turns)"} | numbers)
+    tables.save(table, tmp_path, "t", columns=["setting", "ahead", "behind", "se", "gap"])
+    latex = (tmp_path / "t.tex").read_text()
+    assert (latex.count(r"\multicolumn{4}{l}{\emph{s (proof)}}"), latex.count(r"\emph{s\_2}")) == (1, 1)
+    assert all(part in latex for part in (r"gpt-4\\(within 3 turns)", r"{[}$-$20.0\%", r"& $\infty$", r"& $-\infty$"))
+    assert "| s (proof) | claude-opus-4-5 (within 3 turns) |" in (tmp_path / "t.md").read_text()

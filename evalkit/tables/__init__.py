@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from numbers import Number
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import pandas as pd
 
 from evalkit.errors import InputError, suggest
 from evalkit.files import PathLike
+from evalkit.tables.latex import tabular, tabular_for_a_page
 
 __all__ = ["save"]
 
@@ -50,18 +51,6 @@ CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 MARKDOWN = {char: "\\" + char for char in "`*_[]~$"} | {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 # Renderers disagree on a backslash before a pipe.
 MARKDOWN |= {"|": "&#124;", "\\": "&#92;"}
-LATEX = {char: "\\" + char for char in "#$%&_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "`": r"\textasciigrave{}",
-    # At the start of a row, these would be read as options of the line break before it.
-    "[": "{[}",
-    "*": "{*}",
-}
 
 
 def save(table: pd.DataFrame, folder: PathLike, name: str, *, columns: Sequence[str] | None = None) -> None:
@@ -75,12 +64,14 @@ def save(table: pd.DataFrame, folder: PathLike, name: str, *, columns: Sequence[
         name: The name of the three files, before .csv, .md and .tex. Files of that name are replaced.
         columns: Those for a paper. Markdown and LaTeX then get only these, under plain headings, with a rate and its
             interval in one cell. A row with no rate is left out, as is a column that says nothing. CSV keeps all.
-            If no row is left, only the CSV is written.
+            If no row is left, only the CSV is written. The LaTeX breaks lines to fit the width of a page.
     """
     flat = _flatten(table)
     shown = flat if columns is None else _for_paper(flat, columns)
     numeric = [pd.api.types.is_any_real_numeric_dtype(kind) for kind in shown.dtypes]
-    texts = {"csv": _to_csv(flat), "md": _to_markdown(shown, numeric), "tex": _to_latex(shown, numeric)}
+    cells = _as_text(shown)
+    latex = tabular(cells, numeric) if columns is None else tabular_for_a_page(cells, numeric)
+    texts = {"csv": _to_csv(flat), "md": _to_markdown(cells, numeric), "tex": latex}
     Path(folder).mkdir(parents=True, exist_ok=True)
     for suffix, text in texts.items():
         file = Path(folder, f"{name}.{suffix}")
@@ -133,29 +124,15 @@ def _to_csv(table: pd.DataFrame) -> str:
     return cells.rename(columns=defuse_formula).to_csv(index=False, lineterminator="\r\n")
 
 
-def _to_markdown(table: pd.DataFrame, numeric: list[bool]) -> str:
-    heading, *rows = _escaped_rows(table, lambda text: _escape_characters(text, MARKDOWN))
+def _to_markdown(cells: list[list[str]], numeric: list[bool]) -> str:
+    heading, *rows = (["".join(MARKDOWN.get(char, char) for char in cell) for cell in row] for row in cells)
     rule = ["---:" if right else "---" for right in numeric]
     return "".join(f"| {' | '.join(row)} |\n" for row in (heading, rule, *rows))
 
 
-def _to_latex(table: pd.DataFrame, numeric: list[bool]) -> str:
-    def escape(text: str) -> str:
-        # LaTeX would join two of these characters into a dash or a quotation mark.
-        return re.sub(r"([-',])(?=\1)", r"\1{}", _escape_characters(text, LATEX))
-
-    heading, *rows = (" & ".join(row) + r" \\" for row in _escaped_rows(table, escape))
-    begin = r"\begin{tabular}{" + "".join("r" if right else "l" for right in numeric) + "}"
-    return "\n".join([begin, r"\toprule", heading, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", ""])
-
-
-def _escape_characters(text: str, escapes: dict[str, str]) -> str:
-    return "".join(escapes.get(char, char) for char in text)
-
-
-def _escaped_rows(table: pd.DataFrame, escape: Callable[[str], str]) -> list[list[str]]:
-    """Return the headings and then each row, as escaped text."""
-    return [[escape(_format_cell(value)) for value in row] for row in (table.columns, *table.to_numpy(object))]
+def _as_text(table: pd.DataFrame) -> list[list[str]]:
+    """Return the headings and then each row."""
+    return [[_format_cell(value) for value in row] for row in (table.columns, *table.to_numpy(object))]
 
 
 def _format_cell(value: object) -> str:
