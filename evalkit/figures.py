@@ -1,6 +1,6 @@
 """What the notebooks' figures share: one style, one colour and marker for each model, and one way to save.
 
-Markers differ wherever colours do, so a figure stays legible in grey. The plotting is in the notebooks.
+Markers tell models apart too, so a figure stays legible in grey. The plotting is in the notebooks.
 """
 
 import json
@@ -48,7 +48,7 @@ def colours(models: Iterable[str]) -> dict[str, str]:
     """Return the colour of each model, for seaborn's `palette`.
 
     A model has the same colour in every figure of a study file. Elsewhere it has too, unless another of these models
-    claims it first.
+    claims it first. Labels that differ only in a note, such as "m" and "m (within 3 turns)", share it.
 
     Args:
         models: The labels of all the models in the figure, in any order. Repeats do no harm.
@@ -57,12 +57,19 @@ def colours(models: Iterable[str]) -> dict[str, str]:
 
 
 def markers(models: Iterable[str]) -> dict[str, str]:
-    """Return the marker of each model, for seaborn's `markers`.
+    """Return the marker of each model, for seaborn's `markers`. A label with a note gets one of its own.
 
     Args:
         models: The labels of all the models in the figure: the same that `colours` is given.
     """
-    return {model: MARKERS[place % len(MARKERS)] for model, place in _assign_places(models).items()}
+    places = _assign_places(models)
+    chosen = {model: MARKERS[place % len(MARKERS)] for model, place in places.items() if model == _without_note(model)}
+    for label in sorted(places.keys() - chosen.keys()):
+        usual = (places[label] + 1 + crc32(label.encode()) % (len(MARKERS) - 1)) % len(MARKERS)
+        in_its_colour = [chosen[other] for other in chosen if (places[other] - places[label]) % len(COLOURS) == 0]
+        choices = sorted(MARKERS[usual:] + MARKERS[:usual], key=list(chosen.values()).count)
+        chosen[label] = min(choices, key=in_its_colour.count)
+    return chosen
 
 
 def panels(titles: Iterable[str], size: tuple[float, float], **options: Any) -> tuple[Figure, dict[str, Axes]]:
@@ -123,21 +130,13 @@ def save(figure: Figure, folder: PathLike, name: str) -> None:
 
 
 def _assign_places(models: Iterable[str]) -> dict[str, int]:
-    """Return each model's place in COLOURS and MARKERS: its usual one or, if that is taken, the next that is free.
-
-    Of the labels that differ only in a note, the first has the model's place, and the others get what is left.
-    """
+    """Return each model's place in COLOURS and MARKERS: its usual one or, if that is taken, the next that is free."""
     labels = sorted(set(models))
     names = {*map(_without_note, [*labels, *json.loads(os.environ.get(STUDY_VARIABLE, "[]"))])}
-    of_names: dict[str, int] = {}
-    for wanted, name in sorted((_usual_place(name), name) for name in names):
-        of_names[name] = next(place for place in count(wanted) if place not in of_names.values())
     places: dict[str, int] = {}
-    for label in labels:
-        own = of_names[_without_note(label)]
-        taken = {*places.values(), *(place for place in of_names.values() if place != own)}
-        places[label] = next(place for place in count(own) if place not in taken)
-    return places
+    for wanted, name in sorted((_usual_place(name), name) for name in names):
+        places[name] = next(place for place in count(wanted) if place not in places.values())
+    return {label: places[_without_note(label)] for label in labels}
 
 
 def _without_note(label: str) -> str:

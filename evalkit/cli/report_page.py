@@ -51,7 +51,7 @@ def write_page(file: Path, verdicts: pd.DataFrame, findings: list[Block]) -> Non
     """Write the text of the report, and for each setting a figure, a table of tasks and the samples."""
     if file.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--html replaces the file that it names, so {file} must end in .html.")
-    labelled = keep_apart(verdicts.assign(label=verdicts["model"]), turns=True)
+    labelled = keep_apart(verdicts, turns=True)
     settings = list(labelled.groupby("setting", sort=False))
     sections = [_section(str(name), rows, MOST_CHARACTERS // len(settings)) for name, rows in settings]
     shown = [one if isinstance(one, str) else [list(one), *one.to_numpy(object)] for one in findings]

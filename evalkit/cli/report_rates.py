@@ -29,6 +29,9 @@ def rate_tables(verdicts: pd.DataFrame, by: Sequence[str]) -> Iterator[Block]:
     # Two runs with a cell in common may hold the same replies, or differ in their limits.
     overlap = verdicts.groupby(["task", "model", "prompt"])["run"].nunique().max() > 1
     groups = ["run", *by] if overlap and "run" not in by else list(by)
+    has_agents = "is_agent" in verdicts
+    if has_agents and "model" not in groups and not verdicts["is_agent"].all():
+        groups.append("is_agent")
     allowed = turn_limits(verdicts)
     limits = allowed.groupby(verdicts["run"]).transform("max")
     views, within = {"rate": verdicts}, ""
@@ -40,7 +43,8 @@ def rate_tables(verdicts: pd.DataFrame, by: Sequence[str]) -> Iterator[Block]:
     groups = list(dict.fromkeys(groups))
     yield _pass_table(views, groups)
     if "turn" in groups:
-        yield "A row counts the samples that had passed by that turn. Turn 0 is the first try."
+        but = ", but for an agent it is the final program" if has_agents else ""
+        yield f"A row counts the samples that had passed by that turn. Turn 0 is the first try{but}."
     if limits.max() > 1 and verdicts["turns"].isna().any():
         yield "Replies from a file state no limit on turns, so it is taken to be the most that any took."
     yield category_counts(verdicts, groups)

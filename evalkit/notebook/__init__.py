@@ -58,6 +58,7 @@ def end_here(why: str) -> NoReturn:
         why: What to print.
     """
     print(why)
+    tell_terminal(why)
     warnings.filterwarnings("ignore", "To exit")  # IPython's advice to a person at a prompt
     sys.exit(0)
 
@@ -145,7 +146,8 @@ def keep_apart(verdicts: pd.DataFrame, *, turns: bool = False) -> pd.DataFrame:
     """Return the verdicts with labels for what must not be pooled.
 
     The new column `setting` names the suite, job and strip level. A model gets its run's name too, where two runs would
-    share a task, label and prompt: they may hold the same replies, or differ in their limits.
+    share a task, label and prompt: they may hold the same replies, or differ in their limits. `label` keeps the model's
+    own label.
 
     Args:
         verdicts: A table from `load_runs`.
@@ -159,7 +161,7 @@ def keep_apart(verdicts: pd.DataFrame, *, turns: bool = False) -> pd.DataFrame:
     names = verdicts["run"].map(short_names(verdicts["run"].unique()))
     models = verdicts["model"].mask(twice, verdicts["model"] + " (" + names + ")")
     models = models.mask(allowed > 1, models + " (within " + allowed.astype(str) + " turns)")
-    return verdicts.assign(setting=setting, model=models)
+    return verdicts.assign(setting=setting, model=models, label=verdicts["model"])
 
 
 def load_or_example(runs: PathLike | Iterable[PathLike] | None, *, skip: Iterable[str] | None = None) -> pd.DataFrame:

@@ -10,13 +10,14 @@ from evalkit.stats.power import samples_needed, tasks_needed
 from evalkit.stats.rates import category_counts, pass_at_k, pass_rates, suite_rates, wilson
 from evalkit.stats.repair import repair_curves, repair_gain, repair_samples, rescue_rates, transitions
 from evalkit.stats.samples import SETTING as SETTING
-from evalkit.stats.samples import first_tries, outcomes, within_turns
+from evalkit.stats.samples import distinct_draws, first_tries, outcomes, within_turns
 from evalkit.stats.stages import relation_rates, stage_rates
 from evalkit.stats.tasks import rasch, saturation
 
 __all__ = [
     "category_counts",
     "cost_per_solved",
+    "distinct_draws",
     "first_tries",
     "fisher",
     "holm",

@@ -135,7 +135,7 @@ def cost_per_solved(
     """Return what each method spends for each task that it solves, failures included, with a 95% interval over tasks.
 
     It is the mean spend on a task over the mean share solved. The interval is Student's, for the logarithm of that
-    ratio, by the delta method. It is NaN with one task, or with none solved.
+    ratio, by the delta method. It is NaN with one task, with none solved, or if all tasks have the same ratio.
 
     Args:
         verdicts: A table of verdicts, as `load_verdicts` or `resampled` returns.
@@ -239,7 +239,8 @@ def _log_ratio(units: pd.DataFrame, solved: str) -> pd.Series:
 
 
 def _interval(logs: pd.Series) -> tuple[float, float]:
-    if len(logs) < 2 or not np.isfinite(logs).all():
+    # Tasks that are all alike show nothing of how others might differ, and an interval of no width would claim to.
+    if len(logs) < 2 or not np.isfinite(logs).all() or np.isclose(logs.std(), 0):
         return np.nan, np.nan
     margin = t.ppf(0.975, len(logs) - 1) * logs.std() / np.sqrt(len(logs))
     return np.exp(logs.mean() - margin), np.exp(logs.mean() + margin)

@@ -17,6 +17,7 @@ from evalkit.stats.samples import (
     SAMPLE,
     SETTING,
     columns_in,
+    distinct_draws,
     group_by,
     group_columns,
     is_unsettled,
@@ -81,28 +82,19 @@ def repair_curves(verdicts: pd.DataFrame, by: Sequence[str] = ARM, *, score: str
 
     Args:
         verdicts: As for `repair_samples`. Those of a one-turn run add to the tries of the same task, model and prompt,
-            unless they are the same draws: with the same seed, or from a copy of the run.
+            unless `distinct_draws` finds them to be the same draws. An agent's loop is no try of a plain model.
         by: As for `repair_samples`.
         score: As for `repair_samples`.
     """
     turns = _scored(verdicts, score)
-    repaired, cell = turns[turns["limit"] > 1], columns_in(turns, *SETTING, *CELL, "task_hash")
+    repaired, cell = turns[turns["limit"] > 1], columns_in(turns, *SETTING, *CELL, "task_hash", "is_agent")
     names, points = group_columns(turns, by), []
     for labels, rows in group_by(repaired, names):
         more = turns[turns["limit"] == 1].merge(rows[cell].drop_duplicates())
-        tries = _distinct_draws(pd.concat([rows[rows["turn"] == 0], more], ignore_index=True), cell)
+        tries = distinct_draws(pd.concat([rows[rows["turn"] == 0], more]))
         arm = dict(zip(names, labels, strict=True))
         points += [arm | point for point in _points(repair_samples(rows, by, score=score), tries)]
     return pd.DataFrame(points, columns=[*names, "calls", "strategy", "rate", "low", "high", "trials", "mean_calls"])
-
-
-def _distinct_draws(tries: pd.DataFrame, cell: list[str]) -> pd.DataFrame:
-    """Count a draw once. A run is taken for a copy if it agrees with earlier ones on every sample that they share."""
-    known = tries.reindex(columns=[*cell, "sample", "run", "seed", "category", "resource_count", "output_tokens"])
-    has_used_seed = known["seed"].notna() & known.duplicated([*cell, "seed"])
-    is_shared, agrees = known.duplicated([*cell, "sample"]), known.drop(columns=["run", "seed"]).duplicated()
-    is_in_copy = (is_shared == agrees).groupby(known["run"], dropna=False).transform("all")
-    return tries[~has_used_seed & ~(is_shared & is_in_copy)]
 
 
 def _points(samples: pd.DataFrame, tries: pd.DataFrame) -> Iterator[dict[str, Any]]:

@@ -80,6 +80,28 @@ def first_tries(verdicts: pd.DataFrame) -> pd.DataFrame:
     return first[~first["is_agent"]] if "is_agent" in first else first
 
 
+def distinct_draws(verdicts: pd.DataFrame, *, model: str = "model") -> pd.DataFrame:
+    """Return the verdicts without the samples whose first turn repeats a draw of an earlier run.
+
+    A draw repeats if it has the same task, model, prompt and seed, or if its run is a copy. A run is taken for one
+    if a model agrees there with earlier runs on every sample that they share.
+
+    Args:
+        verdicts: A table of verdicts, as `load_verdicts` returns.
+        model: The column that names the model. After `keep_apart` it is "label".
+    """
+    require_columns(verdicts, model)
+    rows = verdicts.reset_index(drop=True)
+    cell = columns_in(rows, *SETTING, "task", "task_hash", model, "prompt", "is_agent")
+    first = rows[rows["turn"] == 0] if "turn" in rows else rows
+    known = first.reindex(columns=[*cell, "sample", "run", "seed", "category", "resource_count", "output_tokens"])
+    has_used_seed = known["seed"].notna() & known.duplicated([*cell, "seed"])
+    is_shared, agrees = known.duplicated([*cell, "sample"]), known.drop(columns=["run", "seed"]).duplicated()
+    is_in_copy = group_by(known.assign(same=is_shared == agrees), ["run", model])["same"].transform("all")
+    repeats = rows.assign(repeats=(has_used_seed | (is_shared & is_in_copy)).reindex(rows.index, fill_value=False))
+    return verdicts[~group_by(repeats, columns_in(rows, *SAMPLE, "turns"))["repeats"].transform("any").to_numpy()]
+
+
 def turn_limits(verdicts: pd.DataFrame) -> pd.Series:
     """Return the turns that each row's sample was allowed. If its run does not say, that is its model's most."""
     runs = columns_in(verdicts, "run", "model")

@@ -64,6 +64,9 @@ def verdict_table(folder: Path, header: Header, tasks: dict[str, Task]) -> pd.Da
     table = pd.DataFrame([rows[key] for key in order], columns=names).astype(columns)
     last_turns = {sample_of(key): key for key in order}
     table["unfinished"] &= pd.Series([last_turns[sample_of(key)] == key for key in order], dtype=bool)
+    # A sample that got no reply has no steps to show that its model is an agent.
+    agents = [label for label, model in parameters.get("models", {}).items() if model.get("agent")]
+    table["is_agent"] = table["model"].isin([*agents, *table.loc[table["is_agent"].astype(bool), "model"].unique()])
     return table.drop(columns=[name for name, empty in OCCASIONAL.items() if table[name].eq(empty).all()])
 
 

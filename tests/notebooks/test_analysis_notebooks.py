@@ -275,3 +275,28 @@ def test_a_rescored_run_differs_in_turns_only_if_it_took_more(simulated, turns, 
     Path("again/run.json").write_text(json.dumps(header))
     said = ["The runs differ in turns, which may itself make a gap: 2 in again, 1 in first."]
     assert notebook.cautions(notebook.load_runs(runs)) == said * differ
+
+
+def test_an_agent_with_its_models_label_is_no_try_of_it_and_is_not_pooled_with_it(tmp_path, grader, core, cli):
+    def agent(_, verify):
+        verify("No idea.")
+        return core["p2_max"].source
+
+    given = {"problems": ["p2_max"], "k": 2, "grader": grader}
+    looped = evalkit.run("core", [evalkit.Model(agent, "m")], out=tmp_path / "agent", **given)
+    repaired = evalkit.run("core", [evalkit.Model(lambda _: "No idea.", "m")], turns=2, out=tmp_path / "chat", **given)
+    control = stats.repair_curves(evalkit.load_verdicts(looped, repaired)).query("strategy == 'resampling'")
+    assert (list(control["rate"]), list(control["trials"])) == ([0, 0], [2, 1])
+
+    models = [evalkit.Model(agent, "agent"), evalkit.Model(lambda _: "No idea.", "chat")]
+    evalkit.run("core", models, turns=2, out=tmp_path / "both", **given)
+    by_prompt = cli("report", str(tmp_path / "both"), "--by", "prompt")[1]
+    assert ("is_agent" in by_prompt, "2/4" in by_prompt) == (True, False)
+    assert "for an agent it is the final program" in cli("report", str(tmp_path / "both"), "--by", "model", "turn")[1]
+
+
+@pytest.mark.parametrize(("other", "n"), [("+ --", 2), ("-- +", 4)], ids=["copy", "fresh"])
+def test_the_difficulties_count_a_repeated_draw_once(simulated, capsys, other, n):
+    runs = [simulated("once", {"m": ["+ -"]}, turns=1), simulated("repair", {"m": [other]})]
+    assert list(analyse("03_comparison", runs=runs)["difficulties"]["n"]) == [n]
+    assert ("2 samples repeat a draw" in capsys.readouterr().out) == (n == 2)

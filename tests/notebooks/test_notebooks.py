@@ -219,3 +219,10 @@ def test_in_a_study_a_model_has_one_colour_whatever_else_a_figure_shows(monkeypa
     alone = {model: figures.colours([model])[model] for model in models}
     among_notes = figures.colours([*models, *(f"{model} (within 3 turns)" for model in models)])
     assert (len(set(alone.values())), alone.items() <= among_notes.items()) == (4, True)
+
+
+def test_the_variants_of_a_model_share_its_colour_and_not_its_marker():
+    variants = ["m", "m (a)", "m (b)", "m (a) (within 3 turns)", "m (within 3 turns)"]
+    assert {figures.colours([*variants, "opus"])[label] for label in variants} == {figures.colours(["m"])["m"]}
+    assert len(set(figures.markers([*variants, "opus"]).values())) == 6
+    assert figures.markers(["m (a)"])["m (a)"] == figures.markers(["m", "m (a)"])["m (a)"]

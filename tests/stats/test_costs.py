@@ -91,3 +91,10 @@ def test_simulated_intervals_cover_and_resampling_agrees_with_pass_at_k():
     assert (np.mean(covered, axis=0) >= 0.9).all()
     within_two = stats.solved_by_budget(stats.resampled(verdicts), [2], axis="calls")
     assert within_two["rate"].tolist() == pytest.approx(stats.pass_at_k(verdicts, [2])["rate"].tolist())
+
+
+def test_tasks_that_all_come_out_alike_give_no_interval():
+    alike = table([(model, task, True, cost) for model, cost in (("a", 0.1), ("b", 0.3)) for task in "tuv"])
+    each, pair = stats.cost_per_solved(alike), stats.paired_cost(alike)
+    assert [*each["per_solved"], *pair["ratio"]] == pytest.approx([0.1, 0.3, 3])
+    assert pd.concat([each, pair])[["low", "high"]].isna().all(axis=None)
