@@ -89,4 +89,7 @@ def test_a_wide_table_for_a_paper_has_its_settings_as_titles_and_its_lines_broke
     latex = (tmp_path / "t.tex").read_text()
     assert (latex.count(r"\multicolumn{4}{l}{\emph{s (proof)}}"), latex.count(r"\emph{s\_2}")) == (1, 1)
     assert all(part in latex for part in (r"gpt-4\\(within 3 turns)", r"{[}$-$20.0\%", r"& $\infty$", r"& $-\infty$"))
+    assert r"\footnotesize" not in latex
+    tables.save(table.assign(behind="x" * 40), tmp_path, "long", columns=["ahead", "behind", "gap"])
+    assert (tmp_path / "long.tex").read_text().startswith(r"{\footnotesize")
     assert "| s (proof) | claude-opus-4-5 (within 3 turns) |" in (tmp_path / "t.md").read_text()

@@ -26,6 +26,8 @@ PAGE_LETTERS = 68
 """The width of the class `article`, which is narrower than most journals' pages."""
 GAP_LETTERS = 2.4
 """Between two columns."""
+SMALLER = r"\footnotesize\setlength{\tabcolsep}{3pt}"
+"""For a table that no breaking of lines makes narrow enough."""
 # The ways to break a cell into lines, from the one that reads best. Each is tried only if the last is too wide.
 BREAKS: tuple[Callable[[str], Cell], ...] = (
     lambda text: [text],
@@ -46,15 +48,18 @@ def tabular_for_a_page(rows: Rows, numeric: list[bool]) -> str:
     titles = [""] * (len(rows) - 1)
     if rows[0][:1] == ["Setting"] and len(numeric) > 1:
         titles, rows, numeric = [row[0] for row in rows[1:]], [row[1:] for row in rows], numeric[1:]
-    for layout in _layouts(rows):
-        if sum(_width(column) + GAP_LETTERS for column in zip(*layout, strict=True)) <= PAGE_LETTERS:
-            break
-    lines = []
+    layouts = list(_layouts(rows))
+    layout, lines = next(filter(_fits, layouts), layouts[-1]), []
     for title, group in groupby(zip(titles, layout[1:], strict=True), key=lambda pair: pair[0]):
         if title:
             lines.append(rf"\addlinespace\multicolumn{{{len(numeric)}}}{{l}}{{\emph{{{_escape(title)}}}}}")
         lines += [_stacked(row, numeric, "t") for _, row in group]
-    return _framed(_stacked(layout[0], numeric, "b"), lines, numeric)
+    table = _framed(_stacked(layout[0], numeric, "b"), lines, numeric)
+    return table if _fits(layout) else f"{{{SMALLER}%\n{table.rstrip()}}}\n"
+
+
+def _fits(layout: list[list[Cell]]) -> bool:
+    return sum(_width(column) + GAP_LETTERS for column in zip(*layout, strict=True)) <= PAGE_LETTERS
 
 
 def _layouts(rows: Rows) -> Iterator[list[list[Cell]]]:
@@ -72,7 +77,8 @@ def _wrapped(heading: str, width: int) -> Cell:
 
 
 def _width(column: tuple[Cell, ...]) -> int:
-    return max((len(line) for cell in column for line in cell), default=0)
+    """Count in letters, where a capital is half as wide again."""
+    return max((len(line) + sum(map(str.isupper, line)) // 2 for cell in column for line in cell), default=0)
 
 
 def _stacked(row: list[Cell], numeric: list[bool], anchor: str) -> str:
