@@ -1,7 +1,6 @@
 """Run a study file through papermill. Every grid is checked and priced before the first call, and resumes."""
 
 import json
-import shutil
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import chdir
@@ -14,9 +13,9 @@ from evalkit.cli.execution import NotebookError, execute
 from evalkit.cli.papermill_engine import kernel_variable
 from evalkit.cli.report import report
 from evalkit.cli.study_file import Study, read_study
-from evalkit.cli.study_grid import EXCERPTS, Grid, mark_replaced, spent_in
+from evalkit.cli.study_grid import Grid, mark_replaced, spent_in
 from evalkit.cli.study_orphans import require_not_paid_for
-from evalkit.cli.study_outputs import remove_dropped_analyses, replacing_outputs
+from evalkit.cli.study_outputs import remove_dropped_analyses, remove_excerpts, replacing_outputs
 from evalkit.errors import InputError, counted, suggest
 from evalkit.figures import STUDY_VARIABLE
 from evalkit.files import BUNDLED
@@ -60,7 +59,7 @@ def run_study(
             _require_parameters(f"grid {grid.name}", notebooks / f"{GRID_NOTEBOOK}.ipynb", grid.parameters)
         if not only_price:
             _run_grids(grids, unlisted, study.budget, notebooks)
-            shutil.rmtree(folder / EXCERPTS, ignore_errors=True)
+            remove_excerpts(folder, [*study.grids, *(dropped.name for dropped in unlisted)])
             runs = {grid.name: grid.as_listed() for grid in grids}
             labels = [label for run in runs.values() for label in Run(run).parameters["models"]]
             with kernel_variable(STUDY_VARIABLE, json.dumps(labels)):

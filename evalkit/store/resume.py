@@ -4,6 +4,7 @@ It may add to that run, raise its `wall`, and replace a task, prompt or model wi
 """
 
 import math
+import shlex
 from collections.abc import Collection, Iterator, Mapping
 from importlib.metadata import version
 from itertools import chain
@@ -66,7 +67,8 @@ def check_and_merge(stored: Contents, command: Definition, replace: Collection[s
         if recorded := paid | stored.verdicts.keys():
             if differences := list(_differences(stored.header, command)):
                 listing = "; ".join(differences[:5])
-                raise InputError(f"{stored.folder} holds a different run: {listing}. Choose another folder.")
+                advice = _advice_on_suite(stored, command) or "Choose another folder."
+                raise InputError(f"{stored.folder} holds a different run: {listing}. {advice}")
             changes = [
                 *_changed_labels(stored.parameters, parameters, paid),
                 *_changed_tasks(stored.tasks, tasks, paid, replace),
@@ -151,6 +153,14 @@ def _differences(header: Header, command: Definition) -> Iterator[str]:
             yield from _changed_settings(f'prover "{label}"', stored["prover"][label], now).values()
 
 
+def _advice_on_suite(stored: Contents, command: Definition) -> str:
+    """A suite is named after its folder, so one that was only moved looks like another."""
+    name, hashes = stored.parameters.get("suite"), {task.hash for task in stored.tasks.values()}
+    if name != command.parameters["suite"] and any(task.hash in hashes for task in command.tasks.values()):
+        return f'If the suite was only renamed, put name = "{name}" in its suite.toml. If not, choose another folder.'
+    return ""
+
+
 def _changed_labels(stored: Parameters, parameters: Parameters, paid: set[Key]) -> Iterator[Change]:
     for group, field in LABELLED.items():
         for label in sorted(parameters.get(group, {}).keys() & {getattr(key, field) for key in paid}):
@@ -192,7 +202,7 @@ def _changed_tasks(
 def _set_aside(stored: Contents, changes: list[Change], replace: Collection[str], awaited: set[Key]) -> None:
     if refused := [change for change in changes if change.name not in replace and not change.is_higher_limit]:
         listing = "; ".join(change.how for change in refused[:5])
-        names = " ".join(change.name for change in refused)
+        names = shlex.join(change.name for change in refused)
         way_out = f"Give it as it was, or add --replace {names} (`replace` in Python) to ask again for that alone."
         advice = way_out if stored.parameters["command"] == "run" else "Choose another folder."
         raise InputError(f"{stored.folder} holds a different run: {listing}. {advice}")

@@ -113,7 +113,7 @@ def test_what_is_renamed_or_moved_is_not_paid_for_again(study, server, tmp_path)
     for grids, advice in [
         ({"b": {}}, "Rename that folder to runs/s/b."),
         ({"b": {"turns": 3}}, "Rename that folder to runs/s/b."),
-        ({"a": {"models": ["none"]}, "b": {}}, "List them there"),
+        ({"a": {"models": ["none"]}, "b": {}}, "List them as they were"),
         ({"a": {"models": [MODEL | {"label": "new"}]}}, 'runs/s/a has the model "openai:m"'),
     ]:
         status, errors = study(grids=grids)
@@ -156,3 +156,39 @@ def test_a_dropped_analysis_and_an_outdated_excerpt_are_removed(study, tmp_path)
     assert study(grids={"a": {}})[0] == 0
     assert {path.name for path in folder.iterdir()} == {"a", "a.ipynb", "report.html", "y"}
     assert [path.name for path in (folder / "y").rglob("*.*")] == ["notes.md"]
+
+
+def test_the_users_files_beside_an_excerpt_are_kept(study, tmp_path):
+    assert study(grids={"a": {}})[0] == study(grids={"a": {"k": 1}})[0] == 0
+    (notes := tmp_path / "runs/s/as.listed/a/notes.md").write_text("Mine.")
+    assert (study(grids={"a": {}})[0], list(notes.parent.iterdir())) == (0, [notes])
+
+
+def test_grids_that_are_renamed_together_are_each_led_to_their_own_folder(study, server, tmp_path):
+    assert study(grids={"a": {}, "b": {"turns": 2}})[0] == 0
+    paid = len(server.calls)
+    relabelled = {"models": [MODEL | {"label": "new"}]}
+    errors = study(grids={"a": relabelled, "b": relabelled | {"turns": 2}})[1]
+    assert "grid a would pay again for samples that the file no longer lists: runs/s/a has" in errors
+    for old, new in ("bc", "ad"):
+        errors = study(grids={"c": {"turns": 2}, "d": {}})[1]
+        assert (f"runs/s/{old} has" in errors, f"Rename that folder to runs/s/{new}." in errors) == (True, True)
+        (tmp_path / "runs/s" / old).rename(tmp_path / "runs/s" / new)
+    assert (study(grids={"c": {"turns": 2}, "d": {}})[0], len(server.calls)) == (0, paid)
+
+
+def test_a_renamed_suite_is_not_paid_for_again(study, server, tmp_path, core):
+    (tmp_path / "old").mkdir()
+    (tmp_path / "old/p2_max.dfy").write_text(core["p2_max"].source)
+    assert study(grids={"a": {"suite": "old"}})[0] == 0
+    (tmp_path / "old").rename(tmp_path / "new")
+    assert 'put name = "old" in its suite.toml' in study(grids={"a": {"suite": "new"}})[1]
+    assert "would pay again" in study(grids={"b": {"suite": "new"}})[1]
+    (tmp_path / "new/suite.toml").write_text('name = "old"')
+    assert (study(grids={"a": {"suite": "new"}})[0], len(server.calls)) == (0, 2)
+
+
+def test_the_advice_to_replace_can_be_pasted_into_a_shell(study):
+    model = MODEL | {"label": "m (warm)"}
+    assert study(grids={"a": {"models": [model]}})[0] == 0
+    assert "--replace 'm (warm)'" in study(grids={"a": {"models": [model | {"seed": 1}]}})[1]
