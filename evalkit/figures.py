@@ -25,6 +25,7 @@ __all__ = ["colours", "markers", "panels", "publish", "save", "use_style"]
 
 DPI = 300
 CAPTION_LETTERS_AN_INCH = 14
+TITLE_LETTERS_AN_INCH = 9
 # The two lengths have no common factor, so a pair of colour and marker comes round only after 90 models.
 COLOURS = ("#e69f00", "#3d9bd1", "#5b2a86", "#009e73", "#555555", "#d55e00", "#cc79a7", "#004c7a", "#8c6d31", "#c2185b")
 MARKERS = ("o", "s", "^", "D", "X", "v", "P", "p", "h")
@@ -88,7 +89,7 @@ def panels(titles: Iterable[str], size: tuple[float, float], **options: Any) -> 
     for spare in grid.flat[len(names) :]:
         spare.set_axis_off()
     for name, axes in zip(names, grid.flat, strict=False):
-        axes.set_title(fill(name, 45))
+        axes.set_title(fill(name, int(inches[0] / columns * TITLE_LETTERS_AN_INCH)))
     return figure, dict(zip(names, grid.flat, strict=False))
 
 

@@ -90,6 +90,7 @@ def test_a_wide_table_for_a_paper_has_its_settings_as_titles_and_its_lines_broke
     assert (latex.count(r"\multicolumn{4}{l}{\emph{s (proof)}}"), latex.count(r"\emph{s\_2}")) == (1, 1)
     assert all(part in latex for part in (r"gpt-4\\(within 3 turns)", r"{[}$-$20.0\%", r"& $\infty$", r"& $-\infty$"))
     assert r"\footnotesize" not in latex
-    tables.save(table.assign(behind="x" * 40), tmp_path, "long", columns=["ahead", "behind", "gap"])
-    assert (tmp_path / "long.tex").read_text().startswith(r"{\footnotesize")
+    tables.save(table.assign(behind="Maker/" + "long-name_" * 6), tmp_path, "long", columns=["ahead", "behind", "gap"])
+    long = (tmp_path / "long.tex").read_text()
+    assert (long.startswith(r"{\footnotesize"), r"Maker/long-name\_long-\\name" in long) == (True, True)
     assert "| s (proof) | claude-opus-4-5 (within 3 turns) |" in (tmp_path / "t.md").read_text()

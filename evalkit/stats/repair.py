@@ -82,12 +82,13 @@ def repair_curves(verdicts: pd.DataFrame, by: Sequence[str] = ARM, *, score: str
 
     Args:
         verdicts: As for `repair_samples`. Those of a one-turn run add to the tries of the same task, model and prompt,
-            unless `distinct_draws` finds them to be the same draws. An agent's loop is no try of a plain model.
+            unless they had other settings, or `distinct_draws` finds them to be the same draws. An agent's loop is no
+            try of a plain model.
         by: As for `repair_samples`.
         score: As for `repair_samples`.
     """
     turns = _scored(verdicts, score)
-    repaired, cell = turns[turns["limit"] > 1], columns_in(turns, *SETTING, *CELL, "task_hash", "is_agent")
+    repaired, cell = turns[turns["limit"] > 1], columns_in(turns, *SETTING, *CELL, "task_hash", "is_agent", "variant")
     names, points = group_columns(turns, by), []
     for labels, rows in group_by(repaired, names):
         more = turns[turns["limit"] == 1].merge(rows[cell].drop_duplicates())

@@ -92,7 +92,7 @@ def distinct_draws(verdicts: pd.DataFrame, *, model: str = "model") -> pd.DataFr
     """
     require_columns(verdicts, model)
     rows = verdicts.reset_index(drop=True)
-    cell = columns_in(rows, *SETTING, "task", "task_hash", model, "prompt", "is_agent")
+    cell = columns_in(rows, *SETTING, "task", "task_hash", model, "prompt", "is_agent", "variant")
     first = rows[rows["turn"] == 0] if "turn" in rows else rows
     known = first.reindex(columns=[*cell, "sample", "run", "seed", "category", "resource_count", "output_tokens"])
     has_used_seed = known["seed"].notna() & known.duplicated([*cell, "seed"])

@@ -94,11 +94,13 @@ def load_verdicts(*folders: PathLike) -> pd.DataFrame:
     """
     import pandas as pd  # noqa: PLC0415
 
-    from evalkit.store.table import OCCASIONAL  # noqa: PLC0415
+    from evalkit.store.table import OCCASIONAL, with_variants  # noqa: PLC0415
 
     if not folders:
         raise InputError("name at least one run folder.")
     distinct = {Path(folder).resolve(): folder for folder in folders}
-    table = pd.concat([Run(folder).verdicts() for folder in distinct.values()], ignore_index=True)
+    runs = [Run(folder) for folder in distinct.values()]
+    table = pd.concat([run.verdicts() for run in runs], ignore_index=True)
+    table = with_variants(table, {str(run.folder): run.parameters for run in runs})
     present = {name: empty for name, empty in OCCASIONAL.items() if name in table}
     return table.fillna(present).astype({name: type(empty) for name, empty in present.items()})

@@ -1,6 +1,8 @@
 """The verdicts of a run folder as one tidy table."""
 
+import json
 from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +13,9 @@ from evalkit.errors import InputError
 from evalkit.models.model import takes_one_turn
 from evalkit.models.prices import cost, total_of
 from evalkit.store import reading
+from evalkit.store.resume import MEANING
 from evalkit.store.rows import Header, Key, Parameters, VerdictRow, ends_repair, is_strict, key_of, sample_of, turn_of
-from evalkit.task import Task, natural
+from evalkit.task import Task, digest, natural
 from evalkit.verdict import RELATIONS, Category, is_truncated
 
 COLUMNS = {
@@ -68,6 +71,23 @@ def verdict_table(folder: Path, header: Header, tasks: dict[str, Task]) -> pd.Da
     agents = [label for label, model in parameters.get("models", {}).items() if model.get("agent")]
     table["is_agent"] = table["model"].isin([*agents, *table.loc[table["is_agent"].astype(bool), "model"].unique()])
     return table.drop(columns=[name for name, empty in OCCASIONAL.items() if table[name].eq(empty).all()])
+
+
+def with_variants(table: pd.DataFrame, parameters: Mapping[str, Parameters]) -> pd.DataFrame:
+    """Add the column `variant` if runs mean different things by the same labels. `parameters` has each run's own."""
+    labels = table[["run", "model", "prompt"]].drop_duplicates()
+    labels["variant"] = [_variant(parameters.get(run, {}), model, prompt) for run, model, prompt in labels.to_numpy()]
+    is_needed = (labels.groupby(["model", "prompt"])["variant"].nunique() > 1).any()
+    return table.merge(labels, how="left") if is_needed else table
+
+
+def _variant(parameters: Parameters, model: str, prompt: str) -> str:
+    """Return a hash of what a first reply is drawn from and graded by. Another seed only draws again."""
+    about = parameters.get("models", {}).get(model, {})
+    settings = [about.get(name) for name in MEANING if name != "seed"]
+    code = about.get("code") if about.get("model") else None
+    parts = [settings, code, parameters.get("prompts", {}).get(prompt), parameters.get("rlimit")]
+    return digest(json.dumps(parts, sort_keys=True))[:8]
 
 
 def _as_cell(value: object) -> object:

@@ -1,7 +1,8 @@
 """Set a table of text in LaTeX, with no package but booktabs. Whatever a cell holds stays text."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
 from itertools import groupby
 from textwrap import wrap
 
@@ -9,6 +10,7 @@ type Rows = list[list[str]]
 """The headings, and then each row."""
 type Cell = list[str]
 """The lines of one cell."""
+type Layout = list[list[Cell]]
 
 ESCAPES = {char: "\\" + char for char in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",
@@ -27,14 +29,10 @@ PAGE_LETTERS = 68
 GAP_LETTERS = 2.4
 """Between two columns."""
 SMALLER = r"\footnotesize\setlength{\tabcolsep}{3pt}"
-"""For a table that no breaking of lines makes narrow enough."""
-# The ways to break a cell into lines, from the one that reads best. Each is tried only if the last is too wide.
-BREAKS: tuple[Callable[[str], Cell], ...] = (
-    lambda text: [text],
-    lambda text: re.split(r" (?=\()", text),
-    lambda text: re.split(r" (?=[(\[])", text),
-    lambda text: [line for part in re.split(r" (?=[(\[])", text) for line in wrap(part, 18, break_long_words=False)],
-)
+SMALLER_LETTER, SMALLER_GAP_LETTERS = 0.86, 1.2
+BEFORE_BRACKET = r" (?=[(\[])"
+NARROW_COLUMNS = (24, 20, 16, 12, 9)
+"""The widths to which names are broken, if nothing else is enough."""
 
 
 def tabular(rows: Rows, numeric: list[bool]) -> str:
@@ -48,27 +46,51 @@ def tabular_for_a_page(rows: Rows, numeric: list[bool]) -> str:
     titles = [""] * (len(rows) - 1)
     if rows[0][:1] == ["Setting"] and len(numeric) > 1:
         titles, rows, numeric = [row[0] for row in rows[1:]], [row[1:] for row in rows], numeric[1:]
-    layouts = list(_layouts(rows))
-    layout, lines = next(filter(_fits, layouts), layouts[-1]), []
+    layout, is_smaller = _fit_to_page(rows)
+    lines = []
     for title, group in groupby(zip(titles, layout[1:], strict=True), key=lambda pair: pair[0]):
         if title:
             lines.append(rf"\addlinespace\multicolumn{{{len(numeric)}}}{{l}}{{\emph{{{_escape(title)}}}}}")
         lines += [_stacked(row, numeric, "t") for _, row in group]
     table = _framed(_stacked(layout[0], numeric, "b"), lines, numeric)
-    return table if _fits(layout) else f"{{{SMALLER}%\n{table.rstrip()}}}\n"
+    return f"{{{SMALLER}%\n{table.rstrip()}}}\n" if is_smaller else table
 
 
-def _fits(layout: list[list[Cell]]) -> bool:
-    return sum(_width(column) + GAP_LETTERS for column in zip(*layout, strict=True)) <= PAGE_LETTERS
+def _fit_to_page(rows: Rows) -> tuple[Layout, bool]:
+    """Return the best layout that fits, or else the narrowest, and whether it needs smaller type."""
+    gentle = [
+        [[[text] for text in row] for row in rows],
+        _laid_out(rows, lambda text: [text]),
+        _laid_out(rows, partial(re.split, r" (?=\()")),
+        _laid_out(rows, partial(re.split, BEFORE_BRACKET)),
+    ]
+    narrow = [_laid_out(rows, partial(_broken, width=width)) for width in NARROW_COLUMNS]
+    choices = [(layout, False) for layout in gentle] + [(layout, True) for layout in (*gentle, *narrow)]
+    return next((choice for choice in choices if _fits(*choice)), choices[-1])
 
 
-def _layouts(rows: Rows) -> Iterator[list[list[Cell]]]:
-    """Yield ever narrower layouts. In all but the first, a heading is wrapped to the width of its column."""
-    yield [[[text] for text in row] for row in rows]
-    for lines_of in BREAKS:
-        body = [[lines_of(text) for text in row] for row in rows[1:]]
-        widths = [_width(column) for column in zip(*body, strict=True)] or [1] * len(rows[0])
-        yield [[_wrapped(text, width) for text, width in zip(rows[0], widths, strict=True)], *body]
+def _fits(layout: Layout, is_smaller: bool) -> bool:
+    letter, gap = (SMALLER_LETTER, SMALLER_GAP_LETTERS) if is_smaller else (1, GAP_LETTERS)
+    return sum(_width(column) * letter + gap for column in zip(*layout, strict=True)) <= PAGE_LETTERS
+
+
+def _laid_out(rows: Rows, lines_of: Callable[[str], Cell]) -> Layout:
+    """Break each cell into lines, and wrap each heading to the width of its column."""
+    body = [[lines_of(text) for text in row] for row in rows[1:]]
+    widths = [_width(column) for column in zip(*body, strict=True)] or [1] * len(rows[0])
+    return [[_wrapped(text, width) for text, width in zip(rows[0], widths, strict=True)], *body]
+
+
+def _broken(text: str, width: int) -> Cell:
+    """Break before a bracket, and where a line is full after a space or a mark inside a name."""
+    lines = []
+    for part in re.split(BEFORE_BRACKET, text):
+        lines.append("")
+        for word in re.split(r"(?<= )|(?<=\w[-_/:])", part):
+            if lines[-1] and len(lines[-1] + word.rstrip()) > width:
+                lines.append("")
+            lines[-1] += word
+    return [line.rstrip() for line in lines]
 
 
 def _wrapped(heading: str, width: int) -> Cell:

@@ -300,3 +300,23 @@ def test_the_difficulties_count_a_repeated_draw_once(simulated, capsys, other, n
     runs = [simulated("once", {"m": ["+ -"]}, turns=1), simulated("repair", {"m": [other]})]
     assert list(analyse("03_comparison", runs=runs)["difficulties"]["n"]) == [n]
     assert ("2 samples repeat a draw" in capsys.readouterr().out) == (n == 2)
+
+
+@pytest.mark.parametrize(("other", "tries"), [({"seed": 7}, 4), ({"seed": 7, "temperature": 1.5}, 2)])
+def test_the_control_takes_no_try_that_had_other_settings(tmp_path, grader, core, server, other, tries):
+    server.respond = lambda _: Answer(core["p2_max"].text if (tmp_path / "repair").exists() else "No idea.")
+    given = {"problems": ["p2_max"], "k": 2, "grader": grader}
+    once = evalkit.run("core", [evalkit.Model("openai:m", **other)], out=tmp_path / "once", **given)
+    repair = evalkit.run("core", [evalkit.Model("openai:m")], turns=2, out=tmp_path / "repair", **given)
+    curves = analyse("05_repair", runs=[str(once.folder), str(repair.folder)])["curves"]
+    assert curves.query("strategy == 'resampling'")["trials"].iloc[0] == tries
+
+
+def test_cost_gives_a_colour_to_each_of_two_labels_that_differ_in_a_note(simulated):
+    run = simulated("run", {"m (warm)": ["+ -"], "m (cold)": ["- +"]}, turns=1)
+    assert analyse("13_cost", runs=[run], axis="calls")["palette"].nunique() == 2
+
+
+def test_a_misspelt_score_is_named():
+    with pytest.raises(InputError, match=r"score must be .* not 'strcit'"):
+        analyse("03_comparison", score="strcit")
