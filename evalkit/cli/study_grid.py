@@ -37,9 +37,10 @@ class Grid:
             arguments.setdefault("budget", budget)
             return dry_run(**arguments)
 
-    def plan(self) -> Plan:
+    def plan(self, stored: Contents | None = None) -> Plan:
+        """Return what the grid asks for. `stored` is its folder, if that has been read already."""
         with self._arguments() as arguments:
-            return make_plan(Settings(**arguments), Contents(self.folder))
+            return make_plan(Settings(**arguments), stored or Contents(self.folder))
 
     def calls_left(self) -> int:
         with silenced():

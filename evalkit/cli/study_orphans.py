@@ -4,7 +4,6 @@ That happens when a grid, a suite, a label or a task is renamed, or a model move
 by what was asked of whom, whatever the names.
 """
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
@@ -13,11 +12,12 @@ from typing import NamedTuple
 
 from evalkit.cli.study_grid import Grid
 from evalkit.errors import InputError
+from evalkit.grid.plan import Plan
 from evalkit.models.model import is_baseline
 from evalkit.store.contents import Contents
 from evalkit.store.resume import COUNTS, FIXED, MEANING
 from evalkit.store.rows import Key, Parameters
-from evalkit.task import Task
+from evalkit.task import Task, digest
 
 
 class Orphan(NamedTuple):
@@ -56,11 +56,14 @@ def require_not_paid_for(grids: Sequence[Grid], unlisted: Sequence[Path]) -> Non
 
 
 def _matches(grids: Sequence[Grid], unlisted: Sequence[Path]) -> Iterator[Match]:
-    plans = {grid.folder: grid.plan() for grid in grids}
+    listed = {grid.folder: grid for grid in grids}
+    plans: dict[Path, Plan] = {}
     begun: dict[Path, set[Key]] = {}
     orphans = defaultdict[str, list[Orphan]](list)
-    for folder in (*plans, *unlisted):
+    for folder in (*listed, *unlisted):
         stored = Contents(folder)
+        if folder in listed:
+            plans[folder] = listed[folder].plan(stored)
         counts = {name: stored.parameters.get(name) for name in COUNTS}
         begun[folder] = {Key(key.task, key.model, key.prompt, 0) for key in (*stored.replies, *stored.steps)}
         for cell in sorted(begun[folder]):
@@ -76,12 +79,11 @@ def _matches(grids: Sequence[Grid], unlisted: Sequence[Path]) -> Iterator[Match]
 
 
 def _meaning(cell: Key, parameters: Parameters, tasks: Mapping[str, Task]) -> str:
-    """Return all that decides what the samples of a task, model and prompt are, and none of their names."""
+    """Return a hash of all that decides what the samples of a task, model and prompt are, and none of their names."""
     model, task = parameters.get("models", {}).get(cell.model, {}), tasks[cell.task]
-    parts = [
+    return digest(
         [parameters.get(name) for name in FIXED if name != "suite"],
         [model.get(name) for name in (*MEANING, "code")],
         [task.hash, task.description],
         parameters.get("prompts", {}).get(cell.prompt),
-    ]
-    return json.dumps(parts, sort_keys=True)
+    )

@@ -52,8 +52,9 @@ def run_study(
         unlisted = [path.parent for path in sorted(folder.glob("*/run.json")) if path.parent.name not in study.grids]
         if folder.exists() and not pay_again:
             require_not_paid_for(grids, unlisted)
-        for grid in () if study.budget else grids:
-            grid.require_budget_if_kept()
+        if not study.budget:
+            for grid in grids:
+                grid.require_budget_if_kept()
         _price(grids, study.budget)
         for grid in grids:
             _require_parameters(f"grid {grid.name}", notebooks / f"{GRID_NOTEBOOK}.ipynb", grid.parameters)

@@ -16,6 +16,7 @@ from evalkit.stats.samples import (
     CELL,
     SAMPLE,
     SETTING,
+    VERSION,
     columns_in,
     distinct_draws,
     group_by,
@@ -88,7 +89,7 @@ def repair_curves(verdicts: pd.DataFrame, by: Sequence[str] = ARM, *, score: str
         score: As for `repair_samples`.
     """
     turns = _scored(verdicts, score)
-    repaired, cell = turns[turns["limit"] > 1], columns_in(turns, *SETTING, *CELL, "task_hash", "is_agent", "variant")
+    repaired, cell = turns[turns["limit"] > 1], columns_in(turns, *SETTING, *CELL, *VERSION)
     names, points = group_columns(turns, by), []
     for labels, rows in group_by(repaired, names):
         more = turns[turns["limit"] == 1].merge(rows[cell].drop_duplicates())

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 SETTING = ("suite", "job", "strip")
 # Samples that agree in these, and in their setting, are draws from one distribution.
 CELL = ("task", "model", "prompt")
+# Runs can mean different things by the names in a cell. These tell them apart, where the verdicts have them.
+VERSION = ("task_hash", "is_agent", "variant")
 SAMPLE = ("run", *SETTING, *CELL, "sample")
 TOTALS = ("input_tokens", "output_tokens", "cost", "steps")
 SCORES = {"passed": "", "strict": "strict_"}
@@ -92,7 +94,7 @@ def distinct_draws(verdicts: pd.DataFrame, *, model: str = "model") -> pd.DataFr
     """
     require_columns(verdicts, model)
     rows = verdicts.reset_index(drop=True)
-    cell = columns_in(rows, *SETTING, "task", "task_hash", model, "prompt", "is_agent", "variant")
+    cell = columns_in(rows, *SETTING, "task", model, "prompt", *VERSION)
     first = rows[rows["turn"] == 0] if "turn" in rows else rows
     known = first.reindex(columns=[*cell, "sample", "run", "seed", "category", "resource_count", "output_tokens"])
     has_used_seed = known["seed"].notna() & known.duplicated([*cell, "seed"])

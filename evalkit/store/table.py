@@ -1,6 +1,5 @@
 """The verdicts of a run folder as one tidy table."""
 
-import json
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
@@ -86,8 +85,7 @@ def _variant(parameters: Parameters, model: str, prompt: str) -> str:
     about = parameters.get("models", {}).get(model, {})
     settings = [about.get(name) for name in MEANING if name != "seed"]
     code = about.get("code") if about.get("model") else None
-    parts = [settings, code, parameters.get("prompts", {}).get(prompt), parameters.get("rlimit")]
-    return digest(json.dumps(parts, sort_keys=True))[:8]
+    return digest(settings, code, parameters.get("prompts", {}).get(prompt), parameters.get("rlimit"))[:8]
 
 
 def _as_cell(value: object) -> object:
